@@ -1,0 +1,133 @@
+//! Memory spaces, static objects and their addresses. Every IR shares these.
+
+use std::fmt;
+
+use cranelift_entity::{SecondaryMap, entity_impl};
+
+use crate::source::Place;
+use crate::table::Table;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct GlobalId(u32);
+entity_impl!(GlobalId, "g");
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FunctionId(u32);
+entity_impl!(FunctionId, "f");
+
+/// What an address refers to. AVR has only `Data` and `Code`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Space {
+    /// An 8051 pointer whose third byte names the space. For an object: the compiler has yet to choose.
+    Generic,
+    /// The AVR's data space, I/O included, or the 8051's internal RAM.
+    Data,
+    /// The 8051's external RAM.
+    External,
+    /// Flash, by byte address.
+    Code,
+    /// The 8051's special function registers. Only constant addresses reach them.
+    Special,
+}
+
+impl Space {
+    /// The third byte of a generic pointer into this space, as SDCC defines it.
+    pub fn tag(self) -> u8 {
+        match self {
+            Self::External | Self::Generic => 0x00,
+            Self::Data | Self::Special => 0x40,
+            Self::Code => 0x80,
+        }
+    }
+}
+
+impl fmt::Display for Space {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Generic => "generic",
+            Self::Data => "data",
+            Self::External => "xdata",
+            Self::Code => "code",
+            Self::Special => "sfr",
+        })
+    }
+}
+
+/// One byte of the chip. The space is never `Generic`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Location {
+    pub space: Space,
+    pub address: u32,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}[{:#06x}]", self.space, self.address)
+    }
+}
+
+/// Something whose address is fixed only in the image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Symbol {
+    Global(GlobalId),
+    Function(FunctionId),
+}
+
+/// The low `bytes` bytes of a pointer to `symbol + addend`, stored at `offset` in an object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Relocation {
+    pub offset: u32,
+    pub bytes: u8,
+    pub symbol: Symbol,
+    pub addend: i32,
+}
+
+/// What an object holds at reset.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Initial {
+    /// Start-up leaves it alone: a static frame, or an object at a fixed address with no initialiser.
+    Undefined,
+    /// `bytes` has the object's size, and is zero under the relocations.
+    Bytes { bytes: Vec<u8>, relocations: Vec<Relocation> },
+}
+
+/// An object with one address for the whole run.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Global {
+    /// For people; two objects may share a name.
+    pub name: String,
+    pub place: Place,
+    pub size: u32,
+    /// A power of two that divides the address.
+    pub alignment: u32,
+    pub space: Space,
+    /// Set by `__at`, or by a pass that has chosen the address.
+    pub address: Option<u32>,
+    /// Writing it is undefined behaviour.
+    pub read_only: bool,
+    pub initial: Initial,
+    /// Set for a part of a static frame. It holds a value only while that function is active, or just about to be
+    /// called, so it may share bytes with the frames of functions that are never active at the same time.
+    pub owner: Option<FunctionId>,
+}
+
+pub type Globals = Table<GlobalId, Global>;
+
+/// Where the image put things. What the optimiser removed has no entry.
+#[derive(Clone, Debug, Default)]
+pub struct Addresses {
+    pub globals: SecondaryMap<GlobalId, Option<Location>>,
+    /// The value of a pointer to each function: a word address on AVR.
+    pub functions: SecondaryMap<FunctionId, Option<u32>>,
+}
+
+impl Addresses {
+    /// The widest pointer to `symbol + addend`: the address in two bytes, then the 8051's tag.
+    pub fn pointer(&self, symbol: Symbol, addend: i32) -> Option<u32> {
+        let (address, tag) = match symbol {
+            Symbol::Global(id) => self.globals[id].map(|location| (location.address, location.space.tag()))?,
+            Symbol::Function(id) => (self.functions[id]?, 0),
+        };
+        Some(address.wrapping_add_signed(addend) & 0xFFFF | u32::from(tag) << 16)
+    }
+}

@@ -1,0 +1,19 @@
+//! The trusted part of Takt: what programs mean at each stage, and the checkers. It never imports the compiler.
+
+pub mod asm;
+pub mod chip;
+pub mod clight;
+pub mod costs;
+pub mod data;
+pub mod ertl;
+mod graph;
+pub mod image;
+pub mod isa;
+pub mod ltl;
+pub mod marks;
+mod objects;
+pub mod operators;
+pub mod rtl;
+pub mod source;
+pub mod table;
+pub mod trace;

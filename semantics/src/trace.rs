@@ -1,0 +1,78 @@
+//! What a run shows, and the interface that every stage's interpreter has.
+
+use std::fmt;
+
+use crate::chip::Chip;
+use crate::data::{Addresses, Location};
+use crate::marks::Mark;
+use crate::source::Place;
+
+/// One byte of a volatile access.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access {
+    /// `None` where Clight or RTL does not know the image's address: a local, or an object with no storage.
+    pub location: Option<Location>,
+    pub value: u8,
+    /// The bits of `value` that the source does not determine: undefined, or part of such an address.
+    pub unknown: u8,
+}
+
+/// Console output is a `Write` to the chip's console register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Event {
+    Mark(Mark),
+    Read(Access),
+    Write(Access),
+    /// The last event of a run that ends.
+    Exit(i16),
+}
+
+/// Why a program has no next step: undefined behaviour above ERTL, a broken rule or a full stack below.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Stuck {
+    pub place: Place,
+    pub reason: String,
+}
+
+/// Supplies what hardware returns for a volatile read outside the program's own objects.
+pub trait Inputs {
+    /// `None` if the recorded run has no further read of `location`.
+    fn read(&mut self, location: Location) -> Option<u8>;
+}
+
+/// A program that is running.
+pub trait Execution: Send {
+    /// Runs until it has appended at least one event, and no further than the end of the statement or instruction
+    /// that did. It is stuck rather than silent for ever. It must not be called after `Exit`.
+    fn advance(&mut self, inputs: &mut dyn Inputs, events: &mut Vec<Event>) -> Result<(), Stuck>;
+
+    /// The source of the latest statement or instruction.
+    fn place(&self) -> Place;
+
+    /// Whether control or an event has depended on the numeric value of an address that is not the image's.
+    /// A difference after that is inconclusive.
+    fn used_invented_address(&self) -> bool {
+        false
+    }
+
+    /// Defined behaviour that is worth a note, such as signed overflow. Each line appears once.
+    fn remarks(&self) -> Vec<(Place, String)> {
+        Vec::new()
+    }
+}
+
+/// A rule of an IR that a program breaks.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Malformed {
+    pub function: String,
+    pub reason: String,
+}
+
+/// A whole program in one of the IRs.
+pub trait Stage: fmt::Display + Send + Sync {
+    /// Checks the IR's well-formedness rules.
+    fn check(&self, chip: &Chip) -> Result<(), Malformed>;
+
+    /// The reference interpreter, at reset. `addresses` are those of the finished image.
+    fn start<'a>(&'a self, chip: &'a Chip, addresses: &'a Addresses) -> Box<dyn Execution + 'a>;
+}

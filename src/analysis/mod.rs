@@ -1,0 +1,1 @@
+//! Facts about RTL that passes share.

@@ -1,0 +1,1 @@
+//! From RTL to the image: what the two targets share.

@@ -1,0 +1,1 @@
+//! Passes from Clight to Clight.

@@ -1,0 +1,1 @@
+//! Prints Clight as ISO C that counts its own cycles.

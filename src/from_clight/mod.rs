@@ -1,0 +1,1 @@
+//! Translates Clight to RTL.

@@ -1,0 +1,13 @@
+//! Takt: an optimising C compiler for the 8051 and AVR.
+
+pub mod analysis;
+pub mod avr;
+pub mod backend;
+pub mod clight_passes;
+pub mod counting_c;
+pub mod from_clight;
+pub mod frontend;
+pub mod mcs51;
+pub mod optimise;
+pub mod options;
+pub mod pass;

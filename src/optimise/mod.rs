@@ -1,0 +1,1 @@
+//! Passes from RTL to RTL.

@@ -1,0 +1,21 @@
+//! What the user asks of a build.
+
+use takt_semantics::chip::Chip;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Level {
+    /// `-O0`
+    Plain,
+    /// `-O2`
+    #[default]
+    Speed,
+    /// `-Os`
+    Size,
+}
+
+/// What passes need to know: the chip and the goal.
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub chip: Chip,
+    pub level: Level,
+}
