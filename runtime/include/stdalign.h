@@ -1,0 +1,9 @@
+#ifndef __TAKT_STDALIGN_H
+#define __TAKT_STDALIGN_H
+
+#define alignas _Alignas
+#define alignof _Alignof
+#define __alignas_is_defined 1
+#define __alignof_is_defined 1
+
+#endif
