@@ -1,0 +1,234 @@
+//! The shape of a function's graph: block order, predecessors, dominators and natural loops.
+
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use smallvec::SmallVec;
+use takt_semantics::rtl::{BlockId, Function};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct LoopId(u32);
+entity_impl!(LoopId, "loop");
+
+/// A cycle that is entered only at its header. A cycle with several entries is not a `Loop`.
+#[derive(Clone, Debug)]
+pub struct Loop {
+    pub header: BlockId,
+    /// In reverse postorder, so the header is first. The blocks of inner loops are included.
+    pub blocks: Vec<BlockId>,
+    /// The blocks with an edge back to the header.
+    pub latches: Vec<BlockId>,
+    pub parent: Option<LoopId>,
+    /// 1 for an outermost loop.
+    pub depth: u32,
+    pub is_innermost: bool,
+}
+
+/// Describes only the blocks that the entry reaches.
+#[derive(Clone, Debug)]
+pub struct Flow {
+    /// Reverse postorder: the entry is first, and each block follows its dominators.
+    pub order: Vec<BlockId>,
+    /// A loop comes before the loops that contain it.
+    pub loops: PrimaryMap<LoopId, Loop>,
+    nodes: SecondaryMap<BlockId, Node>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Node {
+    position: Option<u32>,
+    predecessors: SmallVec<[BlockId; 2]>,
+    dominator: Option<BlockId>,
+    /// A block dominates those whose `preorder` is from its own to below `preorder + subtree`.
+    preorder: u32,
+    subtree: u32,
+    innermost: Option<LoopId>,
+}
+
+impl Flow {
+    pub fn of(function: &Function) -> Self {
+        let mut nodes: SecondaryMap<BlockId, Node> = SecondaryMap::new();
+        nodes.resize(function.blocks.bound());
+        let order = reverse_postorder(function);
+        for (position, &block) in (0..).zip(&order) {
+            nodes[block].position = Some(position);
+            for edge in function.blocks[block].terminator.edges() {
+                nodes[edge.target].predecessors.push(block);
+            }
+        }
+        let mut flow = Self { order, loops: PrimaryMap::new(), nodes };
+        flow.find_dominators();
+        flow.number_dominator_tree();
+        flow.find_loops();
+        flow
+    }
+
+    pub fn is_reachable(&self, block: BlockId) -> bool {
+        self.nodes[block].position.is_some()
+    }
+
+    /// The block's index in `order`. Unreachable blocks come after all others.
+    pub fn position(&self, block: BlockId) -> usize {
+        self.nodes[block].position.map_or(usize::MAX, |position| position as usize)
+    }
+
+    /// One entry for each edge into `block`, in reverse postorder.
+    pub fn predecessors(&self, block: BlockId) -> &[BlockId] {
+        &self.nodes[block].predecessors
+    }
+
+    /// Each block with an edge into `block`, once.
+    pub fn distinct_predecessors(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
+        self.predecessors(block).chunk_by(|a, b| a == b).map(|run| run[0])
+    }
+
+    /// The immediate dominator; `None` for the entry.
+    pub fn dominator(&self, block: BlockId) -> Option<BlockId> {
+        self.nodes[block].dominator
+    }
+
+    /// Whether every path to `block` passes `dominator`. A block dominates itself.
+    pub fn dominates(&self, dominator: BlockId, block: BlockId) -> bool {
+        let above = &self.nodes[dominator];
+        self.nodes[block].preorder.wrapping_sub(above.preorder) < above.subtree
+    }
+
+    /// The nearest block that dominates both.
+    pub fn common_dominator(&self, mut left: BlockId, mut right: BlockId) -> BlockId {
+        while left != right {
+            let later = if self.position(left) > self.position(right) { &mut left } else { &mut right };
+            *later = self.dominator(*later).unwrap_or(self.order[0]);
+        }
+        left
+    }
+
+    /// The innermost loop that contains `block`.
+    pub fn loop_of(&self, block: BlockId) -> Option<LoopId> {
+        self.nodes[block].innermost
+    }
+
+    /// How many loops contain `block`.
+    pub fn loop_depth(&self, block: BlockId) -> u32 {
+        self.loop_of(block).map_or(0, |id| self.loops[id].depth)
+    }
+
+    pub fn is_in_loop(&self, block: BlockId, id: LoopId) -> bool {
+        std::iter::successors(self.loop_of(block), |&inner| self.loops[inner].parent).any(|outer| outer == id)
+    }
+
+    pub fn is_loop_header(&self, block: BlockId) -> bool {
+        self.loop_of(block).is_some_and(|id| self.loops[id].header == block)
+    }
+
+    /// Whether an edge leads to `block` from no earlier in `order`. Every cycle has such a block.
+    pub fn closes_cycle(&self, block: BlockId) -> bool {
+        self.predecessors(block).last().is_some_and(|&last| self.position(last) >= self.position(block))
+    }
+
+    /// Whether every cycle is a `Loop`.
+    pub fn is_reducible(&self) -> bool {
+        self.order.iter().all(|&block| {
+            let is_orderly =
+                |&from: &BlockId| self.position(from) < self.position(block) || self.dominates(block, from);
+            self.predecessors(block).iter().all(is_orderly)
+        })
+    }
+
+    /// Iterates to a fixed point in reverse postorder, which takes two sweeps unless the graph is irreducible.
+    fn find_dominators(&mut self) {
+        let entry = self.order[0];
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for index in 1..self.order.len() {
+                let block = self.order[index];
+                let placed =
+                    self.distinct_predecessors(block).filter(|&from| from == entry || self.dominator(from).is_some());
+                let dominator = placed.reduce(|left, right| self.common_dominator(left, right));
+                changed |= std::mem::replace(&mut self.nodes[block].dominator, dominator) != dominator;
+            }
+        }
+    }
+
+    fn number_dominator_tree(&mut self) {
+        for &block in self.order.iter().rev() {
+            self.nodes[block].subtree += 1;
+            if let Some(parent) = self.nodes[block].dominator {
+                self.nodes[parent].subtree += self.nodes[block].subtree;
+            }
+        }
+        // Numbers start at 1, so that nothing dominates an unreachable block.
+        let mut next_free: SecondaryMap<BlockId, u32> = SecondaryMap::new();
+        for &block in &self.order {
+            let node = &mut self.nodes[block];
+            node.preorder = node.dominator.map_or(1, |parent| next_free[parent]);
+            next_free[block] = node.preorder + 1;
+            if let Some(parent) = node.dominator {
+                next_free[parent] += node.subtree;
+            }
+        }
+    }
+
+    fn find_loops(&mut self) {
+        for index in (0..self.order.len()).rev() {
+            let header = self.order[index];
+            let latches: Vec<BlockId> =
+                self.distinct_predecessors(header).filter(|&from| self.dominates(header, from)).collect();
+            if !latches.is_empty() {
+                self.claim_body(header, latches);
+            }
+        }
+        for id in self.loops.keys().rev() {
+            self.loops[id].depth = self.loops[id].parent.map_or(1, |parent| self.loops[parent].depth + 1);
+        }
+        for &block in &self.order {
+            let mut enclosing = self.nodes[block].innermost;
+            while let Some(id) = enclosing {
+                self.loops[id].blocks.push(block);
+                enclosing = self.loops[id].parent;
+            }
+        }
+    }
+
+    /// Walks back from the latches, stepping over the inner loops, which are known already.
+    fn claim_body(&mut self, header: BlockId, latches: Vec<BlockId>) {
+        let mut pending = latches.clone();
+        let id =
+            self.loops.push(Loop { header, blocks: Vec::new(), latches, parent: None, depth: 0, is_innermost: true });
+        self.nodes[header].innermost = Some(id);
+        while let Some(block) = pending.pop() {
+            match std::iter::successors(self.loop_of(block), |&inner| self.loops[inner].parent).last() {
+                None => {
+                    self.nodes[block].innermost = Some(id);
+                    pending.extend(self.predecessors(block));
+                }
+                Some(inner) if inner != id => {
+                    self.loops[inner].parent = Some(id);
+                    self.loops[id].is_innermost = false;
+                    pending.extend(self.predecessors(self.loops[inner].header));
+                }
+                Some(_) => {}
+            }
+        }
+    }
+}
+
+/// Explores the last edge first, so that the first edge's target tends to follow its branch.
+fn reverse_postorder(function: &Function) -> Vec<BlockId> {
+    let targets = |block: BlockId| -> SmallVec<[BlockId; 2]> {
+        function.blocks[block].terminator.edges().iter().map(|edge| edge.target).collect()
+    };
+    let mut seen: SecondaryMap<BlockId, bool> = SecondaryMap::new();
+    let mut order = Vec::new();
+    let mut stack = vec![(function.entry, targets(function.entry))];
+    seen[function.entry] = true;
+    while let Some((block, remaining)) = stack.last_mut() {
+        match remaining.pop() {
+            Some(target) if !std::mem::replace(&mut seen[target], true) => stack.push((target, targets(target))),
+            Some(_) => {}
+            None => {
+                order.push(*block);
+                stack.pop();
+            }
+        }
+    }
+    order.reverse();
+    order
+}

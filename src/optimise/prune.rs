@@ -1,0 +1,52 @@
+//! Drops the functions, objects and blocks that the entry cannot reach.
+
+use rustc_hash::FxHashSet;
+use takt_semantics::data::{Initial, Symbol};
+use takt_semantics::rtl::{Base, Function, Operand, Program};
+
+use crate::analysis::Flow;
+use crate::options::Options;
+use crate::pass::Refusal;
+
+pub fn run(program: &mut Program, _: &Options) -> Result<(), Refusal> {
+    let fixed = program.globals.iter().filter(|(_, global)| global.address.is_some());
+    let mut pending: Vec<Symbol> = fixed.map(|(id, _)| Symbol::Global(id)).collect();
+    let mut reached: FxHashSet<Symbol> = FxHashSet::default();
+    pending.push(Symbol::Function(program.entry));
+    while let Some(symbol) = pending.pop() {
+        if !reached.insert(symbol) {
+            continue;
+        }
+        match symbol {
+            Symbol::Function(id) => prune_function(&mut program.functions[id], &mut pending),
+            Symbol::Global(id) => {
+                if let Initial::Bytes { relocations, .. } = &program.globals[id].initial {
+                    pending.extend(relocations.iter().map(|relocation| relocation.symbol));
+                }
+            }
+        }
+    }
+    program.functions.retain(|id, _| reached.contains(&Symbol::Function(id)));
+    program.globals.retain(|id, _| reached.contains(&Symbol::Global(id)));
+    // What is left of the frame of a function that has gone is an ordinary object.
+    for global in program.globals.values_mut() {
+        global.owner.take_if(|owner| !program.functions.contains(*owner));
+    }
+    Ok(())
+}
+
+/// Drops unreachable blocks and unused slots, and adds the symbols that the rest mentions to `mentioned`.
+fn prune_function(function: &mut Function, mentioned: &mut Vec<Symbol>) {
+    let flow = Flow::of(function);
+    function.blocks.retain(|block, _| flow.is_reachable(block));
+    let mut slots = FxHashSet::default();
+    for block in function.blocks.values() {
+        block.operands(|operand| match *operand {
+            Operand::Address { base: Base::Global(id), .. } => mentioned.push(Symbol::Global(id)),
+            Operand::Address { base: Base::Function(id), .. } => mentioned.push(Symbol::Function(id)),
+            Operand::Address { base: Base::Slot(id), .. } => drop(slots.insert(id)),
+            Operand::Value(_) | Operand::Constant(..) | Operand::Undefined(_) => {}
+        });
+    }
+    function.slots.retain(|id, _| slots.contains(&id));
+}
