@@ -6,7 +6,7 @@ pub mod clight;
 pub mod costs;
 pub mod data;
 pub mod ertl;
-mod graph;
+pub mod graph;
 pub mod image;
 pub mod isa;
 pub mod ltl;

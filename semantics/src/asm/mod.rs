@@ -1,1 +1,5 @@
-//! asm
+//! Assembly: the whole of flash as one list, with symbolic addresses.
+
+mod syntax;
+
+pub use syntax::*;

@@ -1,0 +1,65 @@
+//! The syntax of assembly.
+
+use crate::chip::Family;
+use crate::data::{FunctionId, GlobalId, Globals};
+use crate::isa::{Anchor, Base, Instruction, Physical, Watch};
+use crate::marks::{Mark, Marks};
+use crate::source::Place;
+use crate::table::Table;
+
+/// It starts at its first line with RAM undefined, so it includes the start-up code.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Program {
+    pub family: Family,
+    /// Each one in RAM has its address. Each one in flash has a `Line::Object`.
+    pub globals: Globals,
+    pub function_names: Table<FunctionId, String>,
+    pub lines: Vec<Line>,
+    /// More than the index of any anchor.
+    pub anchor_bound: usize,
+    /// Arriving here ends the program, with the instruction set's `exit_value`.
+    pub stop: Anchor,
+    pub marks: Marks,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Line {
+    /// The function's entry. The lines up to the next one belong to it.
+    Function(FunctionId),
+    Anchor(Anchor),
+    /// A jump's `Target` may be out of its reach until relaxation.
+    Instruction(Instruction, Box<Notes<Base>>),
+    /// The object's initial bytes, after any padding that its alignment or address needs.
+    Object(GlobalId),
+}
+
+/// What the compiler claims about one instruction. `T` names a point in the code.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Notes<T> {
+    pub place: Place,
+    pub watch: Watch,
+    /// Passed just before it runs, however control arrives.
+    pub arriving: Vec<Mark>,
+    /// Passed when it jumps, skips or calls.
+    pub jumping: Vec<Mark>,
+    /// Passed when control goes on to the next instruction; after a call, when the callee returns.
+    pub falling: Vec<Mark>,
+    /// Asks the cost checker to try every value of this register from here, which bounds a jump table.
+    pub split: Option<Physical>,
+    /// Where an indirect jump or call may go: the entries of a table, or functions.
+    pub targets: Vec<T>,
+}
+
+impl<T> Default for Notes<T> {
+    fn default() -> Self {
+        Self {
+            place: Place::default(),
+            watch: Watch::NONE,
+            arriving: Vec::new(),
+            jumping: Vec::new(),
+            falling: Vec::new(),
+            split: None,
+            targets: Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! The state that instructions act on. ERTL, LTL, assembly, the simulator and the cost checker all run on it.
+
+use super::{Instruction, Opcode, Physical, RegisterName, avr, mcs51};
+use crate::chip::{Chip, Family};
+use crate::data::{Location, Space};
+use crate::trace::{Access, Event};
+
+/// Where control goes after an instruction. Addresses count bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flow {
+    Next,
+    Jump(u32),
+    Skip,
+    /// The caller of `execute` pushes the return address.
+    Call(u32),
+    /// The caller of `execute` pops the return address.
+    Return,
+}
+
+/// Which of an instruction's memory accesses are volatile, and so are events.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Watch {
+    pub reads: bool,
+    pub writes: bool,
+}
+
+impl Watch {
+    pub const NONE: Self = Self { reads: false, writes: false };
+    pub const READS: Self = Self { reads: true, writes: false };
+    pub const WRITES: Self = Self { reads: false, writes: true };
+    pub const BOTH: Self = Self { reads: true, writes: true };
+}
+
+#[derive(Clone)]
+pub struct Machine {
+    pub family: Family,
+    /// On AVR the whole data space, with the registers and I/O at its start; on the 8051, internal RAM.
+    pub data: Vec<u8>,
+    /// The 8051's special function registers, by direct address.
+    pub special: [u8; 256],
+    pub external: Vec<u8>,
+    pub code: Vec<u8>,
+    /// The virtual registers of ERTL's current activation.
+    pub virtuals: Vec<u8>,
+    /// The address after the current instruction, for `movc a, @a+pc`.
+    pub next_address: u32,
+    /// Set before each instruction.
+    pub watch: Watch,
+    /// The watched accesses so far.
+    pub events: Vec<Event>,
+    /// The first access to memory that the chip does not have.
+    pub fault: Option<Location>,
+}
+
+/// The 8051's program status word, whose bits 3 and 4 choose the register bank.
+const BANK_SELECT: usize = 0xD0;
+
+impl Machine {
+    /// The chip at reset, with erased flash. Every byte of RAM and every general register holds `fill`.
+    pub fn new(chip: &Chip, fill: u8) -> Self {
+        let mut machine = Self {
+            family: chip.family,
+            data: vec![fill; chip.ram.end as usize],
+            special: [0; 256],
+            external: vec![fill; chip.external_bytes as usize],
+            code: vec![0xFF; chip.flash_bytes as usize],
+            virtuals: Vec::new(),
+            next_address: 0,
+            watch: Watch::NONE,
+            events: Vec::new(),
+            fault: None,
+        };
+        match chip.family {
+            Family::Avr => avr::reset(&mut machine, chip),
+            Family::Mcs51 => mcs51::reset(&mut machine),
+        }
+        machine
+    }
+
+    #[inline]
+    pub fn execute<R: RegisterName>(&mut self, instruction: &Instruction<R, u32>) -> Flow {
+        match instruction.opcode {
+            Opcode::Avr(opcode) => avr::execute(self, opcode, &instruction.operands),
+            Opcode::Mcs51(opcode) => mcs51::execute(self, opcode, &instruction.operands),
+        }
+    }
+
+    #[inline]
+    pub fn register<R: RegisterName>(&mut self, name: R) -> &mut u8 {
+        match name.as_physical() {
+            Some(Physical(number @ ..0x80)) => &mut self.data[usize::from(number)],
+            Some(Physical(number @ ..Physical::BANK)) => &mut self.special[usize::from(number)],
+            Some(Physical(number)) => {
+                &mut self.data[usize::from(self.special[BANK_SELECT] & 0x18) + usize::from(number - Physical::BANK)]
+            }
+            None => &mut self.virtuals[name.index() - Physical::COUNT],
+        }
+    }
+
+    /// A byte of memory, with no event.
+    #[inline]
+    pub fn cell(&mut self, location: Location) -> Option<&mut u8> {
+        let memory: &mut [u8] = match location.space {
+            Space::Data | Space::Generic => &mut self.data,
+            Space::External => &mut self.external,
+            Space::Code => &mut self.code,
+            Space::Special => &mut self.special,
+        };
+        let cell = memory.get_mut(location.address as usize);
+        if cell.is_none() {
+            self.fault.get_or_insert(location);
+        }
+        cell
+    }
+
+    /// A read by an instruction's operand.
+    #[inline]
+    pub fn load(&mut self, location: Location) -> u8 {
+        let value = self.cell(location).map_or(0, |cell| *cell);
+        if self.watch.reads {
+            self.events.push(Event::Read(Access { location: Some(location), value, unknown: 0 }));
+        }
+        value
+    }
+
+    /// A write by an instruction's operand.
+    #[inline]
+    pub fn store(&mut self, location: Location, value: u8) {
+        if let Some(cell) = self.cell(location) {
+            *cell = value;
+        }
+        if self.watch.writes {
+            self.events.push(Event::Write(Access { location: Some(location), value, unknown: 0 }));
+        }
+    }
+
+    /// The status register, which the masks of a `Definition` refer to.
+    #[inline]
+    pub fn flags(&mut self) -> &mut u8 {
+        match self.family {
+            Family::Avr => &mut self.data[0x5F],
+            Family::Mcs51 => &mut self.special[BANK_SELECT],
+        }
+    }
+
+    #[inline]
+    pub fn stack_pointer(&self) -> u32 {
+        match self.family {
+            Family::Avr => u16::from_le_bytes([self.data[0x5D], self.data[0x5E]]).into(),
+            Family::Mcs51 => self.special[0x81].into(),
+        }
+    }
+
+    #[inline]
+    pub fn set_stack_pointer(&mut self, address: u32) {
+        match self.family {
+            Family::Avr => self.data[0x5D..0x5F].copy_from_slice(&(address as u16).to_le_bytes()),
+            Family::Mcs51 => self.special[0x81] = address as u8,
+        }
+    }
+
+    /// The AVR's stack grows down and points at a free byte; the 8051's grows up and points at the last one used.
+    #[inline]
+    pub fn push(&mut self, value: u8) {
+        let old = self.stack_pointer();
+        self.set_stack_pointer(if self.family == Family::Avr { old.wrapping_sub(1) } else { old + 1 });
+        let address = if self.family == Family::Avr { old } else { self.stack_pointer() };
+        if let Some(cell) = self.cell(Location { space: Space::Data, address }) {
+            *cell = value;
+        }
+    }
+
+    #[inline]
+    pub fn pop(&mut self) -> u8 {
+        let old = self.stack_pointer();
+        self.set_stack_pointer(if self.family == Family::Avr { old + 1 } else { old.wrapping_sub(1) });
+        let address = if self.family == Family::Avr { self.stack_pointer() } else { old };
+        self.cell(Location { space: Space::Data, address }).map_or(0, |cell| *cell)
+    }
+
+    /// Both families push the low byte first. `pointer` counts the instruction set's units.
+    #[inline]
+    pub fn push_return_address(&mut self, pointer: u16) {
+        pointer.to_le_bytes().into_iter().for_each(|byte| self.push(byte));
+    }
+
+    #[inline]
+    pub fn pop_return_address(&mut self) -> u16 {
+        u16::from_be_bytes([self.pop(), self.pop()])
+    }
+}
