@@ -123,6 +123,19 @@ impl Flow {
         self.predecessors(block).last().is_some_and(|&last| self.position(last) >= self.position(block))
     }
 
+    /// Like `order`, but with the blocks of each loop together.
+    pub fn order_by_loops(&self) -> Vec<BlockId> {
+        let mut order = self.order.clone();
+        order.sort_by_cached_key(|&block| {
+            let loops = std::iter::successors(self.loop_of(block), |&inner| self.loops[inner].parent);
+            let mut key: SmallVec<[usize; 4]> = loops.map(|id| self.position(self.loops[id].header)).collect();
+            key.reverse();
+            key.push(self.position(block));
+            key
+        });
+        order
+    }
+
     /// Whether every cycle is a `Loop`.
     pub fn is_reducible(&self) -> bool {
         self.order.iter().all(|&block| {

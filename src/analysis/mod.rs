@@ -1,9 +1,21 @@
-//! What can be known about an RTL program without running it. No analysis changes the program.
+//! What can be known about an RTL program without running it.
 
+mod alias;
 mod calls;
+mod definitions;
 mod demand;
+mod fact;
+mod facts;
 mod flow;
+mod summaries;
+mod uses;
 
+pub use alias::{Aliases, Effects, Objects};
 pub use calls::CallGraph;
+pub use definitions::{Address, Definitions, Root};
 pub use demand::{demanded_bits, demanded_bits_given};
+pub use fact::{Fact, bytes_for};
+pub use facts::{Facts, transfer};
 pub use flow::{Flow, Loop, LoopId};
+pub use summaries::{Summaries, little_endian};
+pub use uses::{Access, DirectAccess, Mentions, accesses, direct_target};
