@@ -1,0 +1,25 @@
+//! Holds Takt's simulators and cycle counts against simulators that it does not own.
+
+use anyhow::{Result, ensure};
+
+/// Returns a line that says what agreed, or an error that says what did not. A missing tool is an error.
+type Check = fn() -> Result<String>;
+
+const CHECKS: &[(&str, Check)] = &[];
+
+pub fn run(filter: &str) -> Result<()> {
+    let chosen: Vec<&(&str, Check)> = CHECKS.iter().filter(|(name, _)| name.contains(filter)).collect();
+    ensure!(!chosen.is_empty(), "no check has `{filter}` in its name");
+    let mut failures = 0;
+    for (name, check) in &chosen {
+        match check() {
+            Ok(summary) => println!("{name}: {summary}"),
+            Err(error) => {
+                failures += 1;
+                println!("{name}: FAILED: {error:#}");
+            }
+        }
+    }
+    ensure!(failures == 0, "{failures} of {} checks failed", chosen.len());
+    Ok(())
+}
