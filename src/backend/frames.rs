@@ -1,0 +1,67 @@
+//! Static frames: a function that cannot be active twice keeps its slots at fixed addresses.
+
+use cranelift_entity::SecondaryMap;
+use takt_semantics::data::{FunctionId, Global, GlobalId, Initial, Space};
+use takt_semantics::graph;
+use takt_semantics::rtl::{Base, Function, Operand, Program, SlotId};
+use takt_semantics::source::Place;
+
+use crate::analysis::CallGraph;
+use crate::options::Options;
+use crate::pass::Refusal;
+
+pub fn run(program: &mut Program, _: &Options) -> Result<(), Refusal> {
+    let calls = CallGraph::of(program);
+    let space = program.family.default_space();
+    for (id, function) in program.functions.iter_mut().filter(|&(id, _)| !calls.is_recursive(id)) {
+        let mut objects: SecondaryMap<SlotId, Option<GlobalId>> = SecondaryMap::new();
+        for (slot, contents) in std::mem::take(&mut function.slots).iter() {
+            objects[slot] =
+                Some(program.globals.push(frame_object(id, function, &contents.name, contents.size, space)));
+        }
+        for block in function.blocks.values_mut() {
+            block.operands_mut(|operand| {
+                if let Operand::Address { base, .. } = operand
+                    && let Base::Slot(slot) = *base
+                    && let Some(object) = objects[slot]
+                {
+                    *base = Base::Global(object);
+                }
+            });
+        }
+    }
+    Ok(())
+}
+
+/// What a part of a frame is named after.
+pub trait Owner {
+    fn name_and_place(&self) -> (&str, Place);
+}
+
+impl Owner for Function {
+    fn name_and_place(&self) -> (&str, Place) {
+        (&self.name, self.place)
+    }
+}
+
+impl<R, F> Owner for graph::Function<R, F> {
+    fn name_and_place(&self) -> (&str, Place) {
+        (&self.name, self.blocks[self.entry].place)
+    }
+}
+
+/// A part of a function's static frame.
+pub fn frame_object(id: FunctionId, owner: &impl Owner, part: &str, size: u32, space: Space) -> Global {
+    let (name, place) = owner.name_and_place();
+    Global {
+        name: format!("{name}.{part}"),
+        place,
+        size,
+        alignment: 1,
+        space,
+        address: None,
+        read_only: false,
+        initial: Initial::Undefined,
+        owner: Some(id),
+    }
+}

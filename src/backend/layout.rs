@@ -1,0 +1,187 @@
+//! Gives objects in RAM their addresses, with static frames overlaid, and says what start-up must initialise.
+
+use std::ops::Range;
+
+use cranelift_entity::SecondaryMap;
+use takt_semantics::data::{FunctionId, Global, GlobalId, Globals, Initial, Relocation, Space};
+use takt_semantics::graph::Action;
+use takt_semantics::isa::RegisterSet;
+use takt_semantics::ltl;
+use takt_semantics::source::Place;
+
+use super::calls::Calls;
+use crate::options::Options;
+use crate::pass::Refusal;
+
+pub fn run(program: &mut ltl::Program, options: &Options) -> Result<(), Refusal> {
+    let target = super::target(program.family);
+    let (space, chip, calls) = (target.frame_space(), &options.chip, Calls::of(program));
+    let (memory, range) = match space {
+        Space::External => ("external RAM", 0..chip.external_bytes),
+        _ => ("RAM", chip.ram.clone()),
+    };
+    let in_space = || program.globals.iter().filter(|(_, global)| global.space == space);
+    let largest = largest(in_space().map(|(_, global)| (global.name.clone(), global.size)));
+    let objects: Vec<GlobalId> = in_space().filter(|(_, global)| global.address.is_none()).map(|(id, _)| id).collect();
+    // No object is at the null address.
+    let end = arrange(&mut program.globals, &objects, &calls, range.start.max(1));
+    if end > range.end {
+        return Err(Refusal::TooLarge { memory, needed: end - range.start, available: range.len() as u32, largest });
+    }
+    program.setup = target.setup(options, &program.globals, named_registers(program));
+    Ok(())
+}
+
+/// The few biggest, for an error message.
+pub fn largest(users: impl Iterator<Item = (String, u32)>) -> Vec<(String, u32)> {
+    let mut users: Vec<(String, u32)> = users.collect();
+    users.sort_by_key(|&(_, size)| std::cmp::Reverse(size));
+    users.truncate(5);
+    users
+}
+
+fn named_registers(program: &ltl::Program) -> RegisterSet {
+    let statements =
+        program.functions.values().flat_map(|function| function.blocks.values()).flat_map(|block| &block.statements);
+    let instructions = statements.filter_map(|statement| match &statement.action {
+        Action::Execute(instruction, _) => Some(instruction),
+        _ => None,
+    });
+    instructions.flat_map(|instruction| instruction.accesses()).map(|(register, _)| register).collect()
+}
+
+/// Gives `objects`, which share a space, addresses from `start` up, around those there that have one already.
+/// Objects with data come first, then those that are zero, then the overlaid frames. Returns where they end.
+pub fn arrange(globals: &mut Globals, objects: &[GlobalId], calls: &Calls, start: u32) -> u32 {
+    let Some(&first) = objects.first() else { return start };
+    let space = globals[first].space;
+    let fixed = globals.values().filter(|global| global.space == space);
+    let mut taken: Vec<Range<u32>> =
+        fixed.filter_map(|global| global.address.map(|address| address..address + global.size)).collect();
+    taken.sort_by_key(|range| range.start);
+    let mut next = start;
+    let mut place = |size: u32, alignment: u32| -> u32 {
+        let mut address = next.next_multiple_of(alignment);
+        for range in &taken {
+            if range.start < address.saturating_add(size) && address < range.end {
+                address = range.end.next_multiple_of(alignment);
+            }
+        }
+        next = address.saturating_add(size).min(u32::MAX / 2);
+        address
+    };
+    let (framed, mut plain): (Vec<GlobalId>, Vec<GlobalId>) =
+        objects.iter().partition(|&&id| globals[id].owner.is_some());
+    plain.sort_by_key(|&id| (Contents::of(&globals[id]), std::cmp::Reverse(globals[id].alignment)));
+    for id in plain {
+        globals[id].address = Some(place(globals[id].size.max(1), globals[id].alignment));
+    }
+    let (offsets, size) = overlay(globals, &framed, calls);
+    let base = place(size, framed.iter().map(|&id| globals[id].alignment).max().unwrap_or(1));
+    framed.into_iter().for_each(|id| globals[id].address = Some(base.saturating_add(offsets[id])));
+    next
+}
+
+/// Offsets that only rise along any chain of calls, so that the frames of active functions cannot overlap; and the
+/// bytes that they span.
+pub fn overlay(globals: &Globals, objects: &[GlobalId], calls: &Calls) -> (SecondaryMap<GlobalId, u32>, u32) {
+    let mut frames: SecondaryMap<FunctionId, Vec<GlobalId>> = SecondaryMap::new();
+    for &id in objects {
+        frames[globals[id].owner.expect("only frames are overlaid")].push(id);
+    }
+    let mut offsets: SecondaryMap<GlobalId, u32> = SecondaryMap::new();
+    let mut bases: SecondaryMap<FunctionId, u32> = SecondaryMap::new();
+    let mut size = 0;
+    for component in calls.components.iter().rev() {
+        let mut next = component.iter().map(|&function| bases[function]).max().unwrap_or(0);
+        for &id in component.iter().flat_map(|&function| &frames[function]) {
+            offsets[id] = next.next_multiple_of(globals[id].alignment);
+            next = offsets[id].saturating_add(globals[id].size.max(1)).min(u32::MAX / 2);
+        }
+        for &callee in component.iter().flat_map(|&function| &calls.callees[function]) {
+            bases[callee] = bases[callee].max(next);
+        }
+        size = size.max(next);
+    }
+    (offsets, size)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Contents {
+    Data,
+    Zero,
+    Undefined,
+}
+
+impl Contents {
+    fn of(global: &Global) -> Self {
+        match &global.initial {
+            Initial::Undefined => Self::Undefined,
+            Initial::Bytes { bytes, relocations } if relocations.is_empty() && bytes.iter().all(|&byte| byte == 0) => {
+                Self::Zero
+            }
+            Initial::Bytes { .. } => Self::Data,
+        }
+    }
+}
+
+/// A stretch of RAM that start-up initialises. It is never empty.
+#[derive(Clone, Debug)]
+pub struct Region {
+    pub space: Space,
+    pub range: Range<u32>,
+    /// The object in flash to copy from, with its bytes; without one, the region is zero. An object that the start-up
+    /// code does not name is left out of the image.
+    pub source: Option<(GlobalId, Initial)>,
+}
+
+/// The regions by space and address. The objects that they copy from are added to `globals`.
+pub fn regions(globals: &mut Globals) -> Vec<Region> {
+    let mut objects: Vec<(&Global, u32)> = globals
+        .values()
+        .filter(|global| global.space != Space::Code && global.size > 0 && Contents::of(global) != Contents::Undefined)
+        .filter_map(|global| Some((global, global.address?)))
+        .collect();
+    objects.sort_by_key(|&(global, address)| (global.space, address));
+    let continues = |&(left, start): &(&Global, u32), &(right, next): &(&Global, u32)| {
+        left.space == right.space && start + left.size == next && Contents::of(left) == Contents::of(right)
+    };
+    let stretches: Vec<(Space, Range<u32>, Option<Initial>)> = objects
+        .chunk_by(continues)
+        .map(|run| {
+            let (first, start) = run[0];
+            let end = start + run.iter().map(|(global, _)| global.size).sum::<u32>();
+            (first.space, start..end, (Contents::of(first) == Contents::Data).then(|| concatenate(run)))
+        })
+        .collect();
+    let region = |(space, range, initial): (Space, Range<u32>, Option<Initial>)| {
+        let source = initial.map(|initial| {
+            let image = Global {
+                name: "initial data".into(),
+                place: Place::default(),
+                size: range.len() as u32,
+                alignment: 1,
+                space: Space::Code,
+                address: None,
+                read_only: true,
+                initial: initial.clone(),
+                owner: None,
+            };
+            (globals.push(image), initial)
+        });
+        Region { space, range, source }
+    };
+    stretches.into_iter().map(region).collect()
+}
+
+fn concatenate(objects: &[(&Global, u32)]) -> Initial {
+    let (mut all_bytes, mut all_relocations) = (Vec::new(), Vec::new());
+    for (global, _) in objects {
+        if let Initial::Bytes { bytes, relocations } = &global.initial {
+            let start = all_bytes.len() as u32;
+            all_relocations.extend(relocations.iter().map(|&old| Relocation { offset: start + old.offset, ..old }));
+            all_bytes.extend(bytes);
+        }
+    }
+    Initial::Bytes { bytes: all_bytes, relocations: all_relocations }
+}

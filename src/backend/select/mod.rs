@@ -1,0 +1,36 @@
+//! Translates RTL to ERTL: calling conventions, then instructions.
+
+mod bytes;
+mod conventions;
+mod expression;
+mod function;
+mod selector;
+mod switch;
+
+pub use bytes::{Byte, Bytes, bits_in, resized, without_zeros};
+pub use selector::{FrameBase, Selector, Test};
+use takt_semantics::{ertl, rtl};
+
+use crate::analysis::CallGraph;
+use crate::options::Options;
+use crate::pass::Refusal;
+
+pub fn select(program: &rtl::Program, options: &Options) -> Result<ertl::Program, Refusal> {
+    let target = super::target(program.family);
+    let calls = CallGraph::of(program);
+    let mut program = program.clone();
+    let conventions = conventions::choose(target, &mut program, &calls);
+    let functions = program.functions.map(|id, function| {
+        function::translate(options, &program.globals, &conventions, &mut program.marks, id, function)
+    });
+    let used = target.registers(options, &program.globals).allocatable.into_iter().collect();
+    Ok(ertl::Program {
+        family: program.family,
+        setup: target.setup(options, &program.globals, used),
+        globals: program.globals,
+        functions,
+        entry: program.entry,
+        address_taken: calls.address_taken,
+        marks: program.marks,
+    })
+}
