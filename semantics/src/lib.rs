@@ -3,6 +3,7 @@
 pub mod asm;
 pub mod chip;
 pub mod clight;
+pub mod comparison;
 pub mod costs;
 pub mod data;
 pub mod ertl;
