@@ -1,0 +1,102 @@
+//! Runs the cost automaton on a trace.
+
+use std::fmt;
+
+use cranelift_entity::SecondaryMap;
+
+use super::{Automaton, State, StateId, StretchId};
+use crate::marks::Label;
+
+/// Predicts cycles from the source's labels, one at a time.
+#[derive(Clone)]
+pub struct Walker<'a> {
+    automaton: &'a Automaton,
+    state: StateId,
+    stack: Vec<StateId>,
+    cycles: u64,
+    counts: SecondaryMap<StretchId, u64>,
+}
+
+/// Why no run of the image has these labels.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Rejection {
+    /// `None` for the end of the trace.
+    pub found: Option<Label>,
+    /// What the image can pass next.
+    pub expected: Vec<Label>,
+}
+
+impl fmt::Display for Rejection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.found {
+            Some(label) => write!(f, "the trace has {label}")?,
+            None => f.write_str("the trace ends")?,
+        }
+        let names: Vec<String> = self.expected.iter().map(Label::to_string).collect();
+        let expected = if names.is_empty() { "no more labels".into() } else { names.join(" or ") };
+        write!(f, " where the cost automaton expects {expected}")
+    }
+}
+
+impl std::error::Error for Rejection {}
+
+impl<'a> Walker<'a> {
+    pub fn new(automaton: &'a Automaton) -> Self {
+        Self { automaton, state: automaton.start, stack: Vec::new(), cycles: 0, counts: SecondaryMap::new() }
+    }
+
+    pub fn step(&mut self, label: Label) -> Result<(), Rejection> {
+        let State::Read(moves) = self.settle() else { return Err(self.reject(Some(label))) };
+        let Ok(index) = moves.binary_search_by_key(&label, |choice| choice.label) else {
+            return Err(self.reject(Some(label)));
+        };
+        let chosen = &moves[index];
+        if let Some(stretch) = chosen.stretch {
+            self.charge(chosen.cycles, stretch);
+        }
+        self.stack.extend_from_slice(&chosen.pushes);
+        self.state = chosen.next;
+        Ok(())
+    }
+
+    /// Ends a complete trace, and gives the cycles from reset to the stop address. Call it once.
+    pub fn finish(&mut self) -> Result<u64, Rejection> {
+        let &State::Stop { cycles, stretch } = self.settle() else { return Err(self.reject(None)) };
+        self.charge(cycles, stretch);
+        Ok(self.cycles)
+    }
+
+    /// The cycles from reset to the last site whose marks the labels so far complete.
+    pub fn cycles(&self) -> u64 {
+        self.cycles
+    }
+
+    /// How often each stretch has run.
+    pub fn counts(&self) -> &SecondaryMap<StretchId, u64> {
+        &self.counts
+    }
+
+    /// Takes the returns that come before the next label.
+    fn settle(&mut self) -> &'a State {
+        while let State::Return { cycles, stretch } = self.automaton.states[self.state]
+            && let Some(caller) = self.stack.pop()
+        {
+            self.charge(cycles, stretch);
+            self.state = caller;
+        }
+        &self.automaton.states[self.state]
+    }
+
+    fn charge(&mut self, cycles: u64, stretch: StretchId) {
+        self.cycles += cycles;
+        self.counts[stretch] += 1;
+    }
+
+    fn reject(&self, found: Option<Label>) -> Rejection {
+        let expected = match &self.automaton.states[self.state] {
+            State::Read(moves) => moves.iter().map(|choice| choice.label).collect(),
+            State::Return { .. } | State::Stop { .. } => Vec::new(),
+        };
+        Rejection { found, expected }
+    }
+}
