@@ -1,1 +1,14 @@
 //! Passes from Clight to Clight.
+
+mod label;
+mod pieces;
+mod struct_passing;
+
+pub(crate) use pieces::{Piece, pieces};
+use takt_semantics::clight;
+
+use crate::pass::Pass;
+
+/// In order. Translation to RTL needs both.
+pub const PASSES: &[Pass<clight::Program>] =
+    &[Pass { name: "label", run: label::run }, Pass { name: "struct-passing", run: struct_passing::run }];

@@ -1,1 +1,27 @@
-//! Translates Clight to RTL.
+//! Translates Clight to RTL, straight into SSA form.
+//!
+//! A function's statements are cut into basic blocks (`skeleton`), each block gets a parameter for each live local that
+//! has different definitions on the ways to it (`parameters`), and the blocks are then translated down the dominator
+//! tree (`function`), with constants and idle casts folded (`builder`). What that leaves unused is removed (`prune`).
+
+mod builder;
+mod expressions;
+mod function;
+mod parameters;
+mod prune;
+mod skeleton;
+
+use takt_semantics::{clight, rtl};
+
+use crate::options::Options;
+
+/// The program must be well formed, and have been through `clight_passes::PASSES`. Every level gets the same RTL.
+pub fn translate(program: &clight::Program, _: &Options) -> rtl::Program {
+    rtl::Program {
+        family: program.family,
+        globals: program.globals.clone(),
+        functions: program.functions.map(|_, source| function::translate(program, source)),
+        entry: program.entry,
+        marks: program.marks.clone(),
+    }
+}
