@@ -35,10 +35,38 @@ impl Family {
     }
 }
 
+/// An implementation of a family's instruction set, with its own timing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Core {
+    Avre,
+    Mcs51Classic,
+}
+
+impl Core {
+    pub const ALL: [Self; 2] = [Self::Avre, Self::Mcs51Classic];
+
+    /// The name of its file in `cores/`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Avre => "avre",
+            Self::Mcs51Classic => "mcs51-classic",
+        }
+    }
+
+    /// The text of that file.
+    pub fn rules(self) -> &'static str {
+        match self {
+            Self::Avre => include_str!("../cores/avre.toml"),
+            Self::Mcs51Classic => include_str!("../cores/mcs51-classic.toml"),
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Chip {
     pub name: String,
     pub family: Family,
+    pub core: Core,
     pub flash_bytes: u32,
     /// The addresses of RAM in `Space::Data`.
     pub ram: Range<u32>,
@@ -53,6 +81,7 @@ impl Chip {
         let avr = |name: &str, flash_bytes: u32, ram_end: u32| Chip {
             name: name.into(),
             family: Family::Avr,
+            core: Core::Avre,
             flash_bytes,
             ram: 0x100..ram_end,
             external_bytes: 0,
@@ -61,6 +90,7 @@ impl Chip {
         let mcs51 = Chip {
             name: "8052".into(),
             family: Family::Mcs51,
+            core: Core::Mcs51Classic,
             flash_bytes: 0x1_0000,
             ram: 0..0x100,
             external_bytes: 0x1_0000,

@@ -7,6 +7,8 @@ mod instruction;
 mod machine;
 pub mod mcs51;
 mod register;
+#[cfg(test)]
+mod tests;
 pub mod timing;
 
 pub use definition::{Definition, Effect, Field, Form, InstructionSet, Reach, Role, define};
