@@ -1,0 +1,77 @@
+#ifndef __TAKT_STDIO_H
+#define __TAKT_STDIO_H
+
+#include <stddef.h>
+
+#define EOF (-1)
+#define BUFSIZ 256
+#define _IOFBF 0
+#define _IOLBF 1
+#define _IONBF 2
+
+/* A stream is a pair of functions that move one byte, as in avr-libc. Nothing is buffered. */
+typedef struct __file {
+    int (*__put)(char, struct __file *);
+    int (*__get)(struct __file *);
+    void *__data;
+    unsigned char __flags;
+    unsigned char __pushed_back;
+} FILE;
+
+extern FILE *stdin, *stdout, *stderr;
+#define stdin stdin
+#define stdout stdout
+#define stderr stderr
+
+#define _FDEV_SETUP_READ 1
+#define _FDEV_SETUP_WRITE 2
+#define _FDEV_SETUP_RW 3
+#define _FDEV_ERR (-1)
+#define _FDEV_EOF (-2)
+#define FDEV_SETUP_STREAM(put, get, mode) { put, get, 0, mode, 0 }
+#define fdev_setup_stream(stream, put, get, mode) ((void)(*(stream) = (FILE)FDEV_SETUP_STREAM(put, get, mode)))
+#define fdev_set_udata(stream, data) ((void)((stream)->__data = (data)))
+#define fdev_get_udata(stream) ((stream)->__data)
+#define fdev_close() ((void)0)
+
+FILE *fdevopen(int (*)(char, FILE *), int (*)(FILE *));
+int fclose(FILE *);
+int fflush(FILE *);
+void setbuf(FILE *, char *);
+int setvbuf(FILE *, char *, int, size_t);
+int feof(FILE *);
+int ferror(FILE *);
+void clearerr(FILE *);
+void perror(const char *);
+
+int putchar(int);
+int putc(int, FILE *);
+int fputc(int, FILE *);
+int puts(const char *);
+int fputs(const char *, FILE *);
+size_t fwrite(const void *, size_t, size_t, FILE *);
+
+int getchar(void);
+int getc(FILE *);
+int fgetc(FILE *);
+int ungetc(int, FILE *);
+char *fgets(char *, int, FILE *);
+size_t fread(void *, size_t, size_t, FILE *);
+
+int printf(const char *, ...);
+int fprintf(FILE *, const char *, ...);
+int sprintf(char *, const char *, ...);
+int snprintf(char *, size_t, const char *, ...);
+int vprintf(const char *, __builtin_va_list);
+int vfprintf(FILE *, const char *, __builtin_va_list);
+int vsprintf(char *, const char *, __builtin_va_list);
+int vsnprintf(char *, size_t, const char *, __builtin_va_list);
+
+int scanf(const char *, ...);
+int fscanf(FILE *, const char *, ...);
+int sscanf(const char *, const char *, ...);
+int vscanf(const char *, __builtin_va_list);
+int vfscanf(FILE *, const char *, __builtin_va_list);
+int vsscanf(const char *, const char *, __builtin_va_list);
+
+#endif

@@ -1,0 +1,2 @@
+/* Provides: errno */
+int errno;
