@@ -15,6 +15,7 @@ pub mod marks;
 mod objects;
 pub mod operators;
 pub mod rtl;
+mod running;
 pub mod source;
 pub mod table;
 pub mod trace;

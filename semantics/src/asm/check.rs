@@ -1,0 +1,106 @@
+//! The well-formedness of assembly.
+
+use rustc_hash::FxHashSet;
+
+use super::{Line, Names, Program};
+use crate::chip::{Chip, Family};
+use crate::data::Space;
+use crate::isa::{Base, Constant, Effect, Instruction, RegisterName};
+use crate::marks::{Mark, Marks};
+use crate::trace::Malformed;
+
+pub(super) fn check(program: &Program, chip: &Chip) -> Result<(), Malformed> {
+    let mut function = "start-up";
+    let whole = |reason: String| Malformed { function: "start-up".into(), reason };
+    if program.family != chip.family {
+        return Err(whole(format!("the program is not for the {}", chip.name)));
+    }
+    let defined = definitions(program).map_err(whole)?;
+    let names = Names { globals: &program.globals, functions: &program.function_names };
+    for line in &program.lines {
+        match line {
+            Line::Function(id) => function = &program.function_names[*id],
+            Line::Instruction(instruction, notes) => {
+                let exists = |base: Base| base == Base::Zero || defined.contains(&base);
+                let is_code = |base: Base| matches!(base, Base::Function(_) | Base::Anchor(_)) && exists(base);
+                let rules = || {
+                    check_instruction(instruction, program.family, exists)?;
+                    notes.check(instruction.opcode, &program.marks)?;
+                    let direct = instruction.target().map(|target| target.base);
+                    if !notes.targets.iter().copied().chain(direct).all(is_code) {
+                        return Err("a target is no function or anchor of the program".into());
+                    }
+                    if instruction.target().is_some_and(|target| target != Constant::new(target.base, 0)) {
+                        return Err("its target has an offset".into());
+                    }
+                    let transfers = matches!(instruction.opcode.definition().effect, Effect::Jump | Effect::Call);
+                    if transfers && direct.is_some() && !notes.targets.is_empty() {
+                        return Err("a direct jump or call has a list of targets".into());
+                    }
+                    Ok(())
+                };
+                rules().map_err(|reason: String| {
+                    let text = instruction.display(|constant| names.constant(constant));
+                    Malformed { function: function.into(), reason: format!("`{text}`: {reason}") }
+                })?;
+            }
+            Line::Anchor(_) | Line::Object(_) => {}
+        }
+    }
+    Ok(())
+}
+
+/// Everything that has an address.
+fn definitions(program: &Program) -> Result<FxHashSet<Base>, String> {
+    let names = Names { globals: &program.globals, functions: &program.function_names };
+    let mut defined = FxHashSet::default();
+    for (id, global) in program.globals.iter().filter(|(_, global)| global.space != Space::Code) {
+        if global.space == Space::Generic || global.address.is_none() {
+            return Err(format!("`{}` has no address", global.name));
+        }
+        defined.insert(Base::Global(id));
+    }
+    for line in &program.lines {
+        let (base, declared) = match *line {
+            Line::Function(id) => (Base::Function(id), program.function_names.contains(id)),
+            Line::Anchor(anchor) => (Base::Anchor(anchor), (anchor.as_u32() as usize) < program.anchor_bound),
+            Line::Object(id) => (Base::Global(id), program.globals.contains(id)),
+            Line::Instruction(..) => continue,
+        };
+        if !declared {
+            return Err(format!("`{}` is not declared", names.base(base)));
+        }
+        if !defined.insert(base) {
+            return Err(format!("`{}` is defined twice", names.base(base)));
+        }
+    }
+    if !defined.contains(&Base::Anchor(program.stop)) {
+        return Err("the stop anchor is not defined".into());
+    }
+    Ok(defined)
+}
+
+/// The rules for an instruction in ERTL, LTL and assembly alike.
+pub(crate) fn check_instruction<R: RegisterName>(
+    instruction: &Instruction<R>,
+    family: Family,
+    exists: impl Fn(Base) -> bool,
+) -> Result<(), String> {
+    if instruction.opcode.family() != family {
+        return Err("it is of another instruction set".into());
+    }
+    if instruction.form().is_none() {
+        return Err("no form admits its operands".into());
+    }
+    let mut all_exist = true;
+    instruction.map(|register| register, |constant: Constant| all_exist &= exists(constant.base));
+    if all_exist { Ok(()) } else { Err("it names something that the program does not have".into()) }
+}
+
+pub(crate) fn check_marks(some: &[Mark], marks: &Marks) -> Result<(), String> {
+    let exists = |mark: &&Mark| match **mark {
+        Mark::Label(label) => marks.labels.is_valid(label),
+        Mark::Ghost(ghost) => marks.ghosts.is_valid(ghost),
+    };
+    some.iter().find(|mark| !exists(mark)).map_or(Ok(()), |mark| Err(format!("there is no mark {mark}")))
+}

@@ -1,0 +1,172 @@
+//! The reference interpreter of assembly.
+//!
+//! Control moves from line to line, so no jump is ever out of reach. Objects and function pointers have the image's
+//! addresses. Sizes are not final, so an anchor's address is made up from the sizes of the forms before it; that is
+//! enough for a jump table, whose entries have one size. A return address is the number of its call.
+
+use rustc_hash::FxHashMap;
+
+use super::{Line, Notes, Program};
+use crate::chip::Chip;
+use crate::data::Addresses;
+use crate::isa::{Base, Constant, Effect, Flow, Instruction, Machine, Physical};
+use crate::running::{self, FILL, SILENT_STEPS};
+use crate::source::Place;
+use crate::trace::{Event, Execution, Inputs, Stuck};
+
+pub(super) struct Interpreter<'a> {
+    machine: Machine,
+    /// `None` is data, or the end of the program.
+    steps: Vec<Option<Step<'a>>>,
+    /// The position of each call, by its return address.
+    calls: Vec<usize>,
+    position: usize,
+    stop: usize,
+    place: Place,
+}
+
+struct Step<'a> {
+    instruction: Instruction<Physical, u32>,
+    notes: &'a Notes<Base>,
+    /// The position of its `Target`.
+    target: Option<usize>,
+    /// For an indirect jump or call: the byte address that stands for each target, with its position. Sorted.
+    targets: Box<[(u32, usize)]>,
+    return_address: u16,
+}
+
+/// A point of the code.
+#[derive(Clone, Copy)]
+struct Point {
+    position: usize,
+    pointer: u32,
+}
+
+impl<'a> Interpreter<'a> {
+    pub fn new(program: &'a Program, chip: &Chip, addresses: &Addresses) -> Self {
+        let unit = program.family.instruction_set().unit as u32;
+        let points = points(program, addresses);
+        let resolve = |constant: Constant| match (constant.base, points.get(&constant.base)) {
+            (Base::Anchor(_), Some(point)) => constant.evaluate(point.pointer),
+            _ => running::resolve(constant, addresses),
+        };
+        let mut machine = Machine::new(chip, FILL);
+        let (mut steps, mut calls) = (Vec::new(), Vec::new());
+        for line in &program.lines {
+            match line {
+                Line::Function(_) | Line::Anchor(_) => {}
+                Line::Object(id) => {
+                    running::initialise(&mut machine, &program.globals, *id, addresses);
+                    steps.push(None);
+                }
+                Line::Instruction(instruction, notes) => {
+                    let known = notes.targets.iter().filter_map(|target| points.get(target));
+                    let mut targets: Box<[(u32, usize)]> =
+                        known.map(|point| (point.pointer * unit, point.position)).collect();
+                    targets.sort_unstable();
+                    let return_address = calls.len() as u16;
+                    if instruction.opcode.definition().effect == Effect::Call {
+                        calls.push(steps.len());
+                    }
+                    steps.push(Some(Step {
+                        instruction: instruction.map(|register| register, resolve),
+                        notes,
+                        target: instruction.target().and_then(|target| Some(points.get(&target.base)?.position)),
+                        targets,
+                        return_address,
+                    }));
+                }
+            }
+        }
+        steps.extend([None, None]);
+        if let Some(first) = &steps[0] {
+            running::pass(&mut machine, &first.notes.arriving);
+        }
+        let stop = points.get(&Base::Anchor(program.stop)).map_or(usize::MAX, |point| point.position);
+        Self { machine, steps, calls, position: 0, stop, place: Place::default() }
+    }
+
+    #[inline(always)]
+    fn step(&mut self) -> Result<(), String> {
+        let machine = &mut self.machine;
+        let step = self.steps[self.position].as_ref().ok_or("control runs off the end of the code")?;
+        self.place = step.notes.place;
+        machine.watch = step.notes.watch;
+        let flow = machine.execute(&step.instruction);
+        running::pass(machine, step.notes.leaving(flow));
+        self.position = match flow {
+            Flow::Next => self.position + 1,
+            Flow::Skip => self.position + 2,
+            Flow::Jump(address) => step.destination(address)?,
+            Flow::Call(address) => {
+                machine.push_return_address(step.return_address);
+                step.destination(address)?
+            }
+            Flow::Return => {
+                let number = usize::from(machine.pop_return_address());
+                let call = *self.calls.get(number).ok_or("the return address is not that of any call")?;
+                if let Some(call) = &self.steps[call] {
+                    running::pass(machine, &call.notes.falling);
+                }
+                call + 1
+            }
+        };
+        if let Some(next) = &self.steps[self.position] {
+            running::pass(machine, &next.notes.arriving);
+        }
+        running::check_memory(machine)
+    }
+}
+
+impl Step<'_> {
+    #[inline]
+    fn destination(&self, address: u32) -> Result<usize, String> {
+        let listed = || self.targets.binary_search_by_key(&address, |&(address, _)| address).ok();
+        let position = self.target.or_else(|| Some(self.targets[listed()?].1));
+        position.ok_or_else(|| format!("a jump or call to {address:#06x}, which is none of its targets"))
+    }
+}
+
+fn points(program: &Program, addresses: &Addresses) -> FxHashMap<Base, Point> {
+    let unit = program.family.instruction_set().unit;
+    let mut points = FxHashMap::default();
+    let (mut position, mut bytes) = (0, 0);
+    for line in &program.lines {
+        match line {
+            Line::Function(id) => {
+                let pointer = addresses.functions[*id].unwrap_or(0);
+                points.insert(Base::Function(*id), Point { position, pointer });
+            }
+            Line::Anchor(anchor) => {
+                points.insert(Base::Anchor(*anchor), Point { position, pointer: (bytes / unit) as u32 & 0xFFFF });
+            }
+            Line::Instruction(instruction, _) => {
+                position += 1;
+                bytes += instruction.form().map_or(0, |form| form.bytes);
+            }
+            Line::Object(_) => position += 1,
+        }
+    }
+    points
+}
+
+impl Execution for Interpreter<'_> {
+    fn advance(&mut self, _: &mut dyn Inputs, events: &mut Vec<Event>) -> Result<(), Stuck> {
+        for _ in 0..SILENT_STEPS {
+            if !self.machine.events.is_empty() {
+                events.append(&mut self.machine.events);
+                return Ok(());
+            }
+            if self.position == self.stop {
+                events.push(Event::Exit(running::exit_value(&mut self.machine)));
+                return Ok(());
+            }
+            self.step().map_err(|reason| Stuck { place: self.place, reason })?;
+        }
+        Err(Stuck { place: self.place, reason: running::SILENT.into() })
+    }
+
+    fn place(&self) -> Place {
+        self.place
+    }
+}

@@ -1,0 +1,227 @@
+//! The cycle-exact simulator, for both families.
+
+use super::stack::Stacks;
+use super::{Code, Image};
+use crate::chip::Chip;
+use crate::data::Location;
+use crate::isa::{Effect, Flow, Machine, Watch};
+use crate::running::{self, FILL, SILENT_STEPS};
+use crate::source::Place;
+use crate::trace::{Access, Event, Execution, Inputs, Stuck};
+
+pub struct Simulator<'a> {
+    /// With a certificate, `step` leaves the marks and the watched accesses in its `events`.
+    pub machine: Machine,
+    /// Of the next instruction, in bytes.
+    pub address: u32,
+    /// Since reset.
+    pub cycles: u64,
+    /// What the program has written to the console.
+    pub output: Vec<u8>,
+    code: Code<'a>,
+    image: Option<&'a Image>,
+    console: Location,
+    stacks: Stacks,
+    /// Of the latest instruction.
+    previous: u32,
+    cycles_at_last_mark: u64,
+    /// By address; empty unless a profile was asked for.
+    usage: Vec<Usage>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// At the certificate's stop address, or with no certificate, at any jump to itself.
+    Stop,
+    /// At another jump to itself, as in `for (;;) {}`. Only that loop's marks can follow.
+    Spin,
+    CycleLimit,
+}
+
+/// What a run spent on one instruction.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Usage {
+    pub executions: u64,
+    pub cycles: u64,
+}
+
+impl<'a> Simulator<'a> {
+    /// For any compiler's image. It gives no events, and every write to the console is output.
+    pub fn new(chip: &Chip, flash: &[u8]) -> Self {
+        Self::at_reset(chip, flash, None)
+    }
+
+    pub fn certified(chip: &Chip, image: &'a Image) -> Self {
+        Self::at_reset(chip, &image.flash, Some(image))
+    }
+
+    fn at_reset(chip: &Chip, flash: &[u8], image: Option<&'a Image>) -> Self {
+        let flash = &flash[..flash.len().min(chip.flash_bytes as usize)];
+        let code = Code::new(chip, flash, image.map(|image| &image.certificate));
+        let mut machine = Machine::new(chip, FILL);
+        machine.code[..flash.len()].copy_from_slice(flash);
+        running::pass(&mut machine, code.arriving(0));
+        Self {
+            stacks: Stacks::new(chip, &machine, image),
+            machine,
+            address: 0,
+            cycles: 0,
+            output: Vec::new(),
+            code,
+            image,
+            console: chip.console,
+            previous: 0,
+            cycles_at_last_mark: 0,
+            usage: Vec::new(),
+        }
+    }
+
+    /// Replaces bytes of flash. Panics if the chip does not have them.
+    pub fn load(&mut self, address: u32, bytes: &[u8]) {
+        self.machine.code[address as usize..][..bytes.len()].copy_from_slice(bytes);
+        self.code.patch(address as usize, bytes);
+    }
+
+    /// Runs to a jump to itself, or until `cycles` reaches the limit. It drops the events.
+    pub fn run(&mut self, cycle_limit: u64) -> Result<Ending, Stuck> {
+        loop {
+            self.machine.events.clear();
+            if let Some(ending) = self.ending() {
+                return Ok(ending);
+            }
+            if self.cycles >= cycle_limit {
+                return Ok(Ending::CycleLimit);
+            }
+            self.execute().map_err(|reason| self.stuck(&reason))?;
+        }
+    }
+
+    /// Runs one instruction, even a jump to itself.
+    pub fn step(&mut self) -> Result<(), Stuck> {
+        self.execute().map_err(|reason| self.stuck(&reason))
+    }
+
+    /// `Stop` or `Spin`, if the next instruction is a jump to itself.
+    #[inline]
+    pub fn ending(&self) -> Option<Ending> {
+        let stops = || self.image.is_none_or(|image| image.certificate.stop_address == self.address);
+        self.code.fetch(self.address).ok()?.spins.then(|| if stops() { Ending::Stop } else { Ending::Spin })
+    }
+
+    /// What `main` returned, once the run has stopped.
+    pub fn exit_value(&mut self) -> i16 {
+        running::exit_value(&mut self.machine)
+    }
+
+    /// The most bytes that the hardware stack has held.
+    pub fn stack_bytes(&self) -> u32 {
+        self.stacks.deepest().0
+    }
+
+    /// The most bytes that the 8051's stack in external RAM has held.
+    pub fn external_stack_bytes(&self) -> u32 {
+        self.stacks.deepest().1
+    }
+
+    /// What a `costs::Walker` predicts from the labels of the marks so far.
+    pub fn cycles_at_last_mark(&self) -> u64 {
+        self.cycles_at_last_mark
+    }
+
+    /// Counts each instruction from now on.
+    pub fn start_profile(&mut self) {
+        self.usage = vec![Usage::default(); self.machine.code.len()];
+    }
+
+    /// The instructions that have run since `start_profile`, by address.
+    pub fn profile(&self) -> impl Iterator<Item = (u32, Usage)> {
+        (0..).zip(self.usage.iter().copied()).filter(|(_, usage)| usage.executions > 0)
+    }
+
+    #[inline(always)]
+    fn execute(&mut self) -> Result<(), String> {
+        let (code, machine) = (&self.code, &mut self.machine);
+        self.previous = self.address;
+        let slot = code.fetch(self.address)?;
+        let seen = machine.events.len();
+        machine.watch = slot.notes.map_or(Watch::WRITES, |notes| notes.watch);
+        machine.next_address = slot.next;
+        let flow = machine.execute(&slot.instruction);
+        if machine.events.len() > seen {
+            for event in &machine.events[seen..] {
+                if let Event::Write(Access { location, value, .. }) = *event
+                    && location == Some(self.console)
+                {
+                    self.output.push(value);
+                }
+            }
+            if slot.notes.is_none() {
+                machine.events.truncate(seen);
+            }
+        }
+        let cycles = slot.cycles(flow);
+        self.cycles += cycles;
+        if let Some(usage) = self.usage.get_mut(self.address as usize) {
+            usage.executions += 1;
+            usage.cycles += cycles;
+        }
+        let mut leaving = slot.leaving(flow);
+        self.address = match flow {
+            Flow::Next => slot.next,
+            Flow::Skip => slot.after_next,
+            Flow::Jump(target) => code.wrap(target),
+            Flow::Call(target) => {
+                machine.push_return_address(code.pointer(slot.next));
+                code.wrap(target)
+            }
+            Flow::Return => {
+                let address = code.address(machine.pop_return_address());
+                leaving = code.returning(address);
+                address
+            }
+        };
+        if slot.moves_stack {
+            self.stacks.observe(machine, &slot.instruction)?;
+        } else if slot.effect == Effect::Store {
+            self.stacks.observe_external(machine)?;
+        }
+        let arriving = code.arriving(self.address);
+        if !leaving.is_empty() || !arriving.is_empty() {
+            running::pass(machine, leaving);
+            running::pass(machine, arriving);
+            self.cycles_at_last_mark = self.cycles;
+            self.stacks.arm_external(machine)?;
+        }
+        running::check_memory(machine)
+    }
+
+    #[cold]
+    fn stuck(&self, reason: &str) -> Stuck {
+        let function = self.image.and_then(|image| image.certificate.function_at(self.previous));
+        let within = function.map(|function| format!(" in `{}`", function.name)).unwrap_or_default();
+        Stuck { place: self.place(), reason: format!("{reason}, at {:#06x}{within}", self.previous) }
+    }
+}
+
+impl Execution for Simulator<'_> {
+    fn advance(&mut self, _: &mut dyn Inputs, events: &mut Vec<Event>) -> Result<(), Stuck> {
+        let stop_address = self.image.map(|image| image.certificate.stop_address);
+        for _ in 0..SILENT_STEPS {
+            if !self.machine.events.is_empty() {
+                events.append(&mut self.machine.events);
+                return Ok(());
+            }
+            if stop_address.map_or_else(|| self.ending().is_some(), |stop| stop == self.address) {
+                events.push(Event::Exit(self.exit_value()));
+                return Ok(());
+            }
+            self.execute().map_err(|reason| self.stuck(&reason))?;
+        }
+        Err(self.stuck(running::SILENT))
+    }
+
+    fn place(&self) -> Place {
+        let notes = self.code.fetch(self.previous).ok().and_then(|slot| slot.notes);
+        notes.map_or_else(Place::default, |notes| notes.place)
+    }
+}

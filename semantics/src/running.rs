@@ -1,0 +1,61 @@
+//! What the interpreters of ERTL, LTL and assembly share with each other and with the simulator.
+
+use crate::data::{Addresses, GlobalId, Globals, Initial, Location, Symbol};
+use crate::isa::{Base, Constant, Machine};
+use crate::marks::Mark;
+use crate::trace::Event;
+
+/// RAM and registers hold this at reset, so that code which relies on zeros goes wrong.
+pub const FILL: u8 = 0xA5;
+
+/// Far more instructions than the cost checker allows between two marks.
+pub const SILENT_STEPS: u32 = 1 << 24;
+pub const SILENT: &str = "the code loops without passing a mark";
+
+#[inline]
+pub fn pass(machine: &mut Machine, marks: &[Mark]) {
+    for &mark in marks {
+        machine.events.push(Event::Mark(mark));
+    }
+}
+
+pub fn exit_value(machine: &mut Machine) -> i16 {
+    i16::from_le_bytes(machine.family.instruction_set().exit_value.map(|register| *machine.register(register)))
+}
+
+#[inline]
+pub fn check_memory(machine: &Machine) -> Result<(), String> {
+    match machine.fault {
+        None => Ok(()),
+        Some(location) => Err(format!("the chip has no memory at {location}")),
+    }
+}
+
+/// The value of a constant that is not a jump's target. What the image lacks is at 0: only dead code names it.
+pub fn resolve(constant: Constant, addresses: &Addresses) -> u32 {
+    let symbol = match constant.base {
+        Base::Global(id) => Some(Symbol::Global(id)),
+        Base::Function(id) => Some(Symbol::Function(id)),
+        Base::Zero | Base::Anchor(_) => None,
+    };
+    constant.evaluate(symbol.and_then(|symbol| addresses.pointer(symbol, 0)).unwrap_or(0))
+}
+
+/// Writes an object's initial bytes where the image has the object.
+pub fn initialise(machine: &mut Machine, globals: &Globals, id: GlobalId, addresses: &Addresses) {
+    let (Some(start), Initial::Bytes { bytes, relocations }) = (addresses.globals[id], &globals[id].initial) else {
+        return;
+    };
+    let mut write = |offset: u32, bytes: &[u8]| {
+        for (address, &byte) in (start.address + offset..).zip(bytes) {
+            if let Some(cell) = machine.cell(Location { address, ..start }) {
+                *cell = byte;
+            }
+        }
+    };
+    write(0, bytes);
+    for relocation in relocations {
+        let pointer = addresses.pointer(relocation.symbol, relocation.addend).unwrap_or(0);
+        write(relocation.offset, &u64::from(pointer).to_le_bytes()[..relocation.bytes.into()]);
+    }
+}
