@@ -61,10 +61,6 @@ impl<'a> Scope<'a> {
         ty.into_iter().flat_map(|ty| pieces(self.program, ty)).map(|piece| self.width(piece.ty)).collect()
     }
 
-    pub fn local(&self, id: LocalId) -> Lvalue {
-        Lvalue { ty: self.source.locals[id].ty, kind: LvalueKind::Local(id) }
-    }
-
     pub fn scalar(&mut self, expression: &Expression) -> Operand {
         let width = self.width(expression.ty);
         match &expression.kind {

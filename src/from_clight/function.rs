@@ -65,7 +65,7 @@ impl Translator<'_> {
         self.scope.builder.place = self.scope.source.place;
         let mut parameters = Vec::new();
         for &id in locals {
-            let local = self.scope.local(id);
+            let local = self.scope.source.local(id);
             let values = self.fresh_values(local.ty);
             self.scope.write_values(&local, local.ty, &operands(&values));
             parameters.extend(values);
@@ -83,8 +83,8 @@ impl Translator<'_> {
         let scope = &mut self.scope;
         scope.builder.place = statement.place;
         match &statement.kind {
-            StatementKind::Assign { target, value: Expression { ty: ty @ Type::Aggregate(_), kind } }
-                if let ExpressionKind::Read(source) = kind =>
+            StatementKind::Assign { target, value: Expression { ty, kind: ExpressionKind::Read(source) } }
+                if ty.is_aggregate() =>
             {
                 let (source, target, size) = (scope.locate(source), scope.locate(target), scope.program.size_of(*ty));
                 if size > 0 {
@@ -105,7 +105,7 @@ impl Translator<'_> {
             StatementKind::VolatileRead { result, source } => {
                 let memory = scope.locate(source);
                 let value = scope.load(memory, source.ty, true);
-                scope.write(&scope.local(*result), value);
+                scope.write(&scope.source.local(*result), value);
             }
             StatementKind::VolatileWrite { target, value } => {
                 let (value, target) = (scope.scalar(value), scope.locate(target));
@@ -120,17 +120,17 @@ impl Translator<'_> {
             }
             StatementKind::Cost(label) => scope.builder.emit(Operation::Mark(Mark::Label(*label))),
             StatementKind::Allocate { result, size } => {
-                let (local, size) = (scope.local(*result), scope.scalar(size));
+                let (local, size) = (scope.source.local(*result), scope.scalar(size));
                 let pointer =
                     scope.builder.define(scope.width(local.ty), |result| Operation::Allocate { result, size });
                 scope.write(&local, pointer);
             }
             StatementKind::SaveStack(local) => {
                 let saved = scope.builder.define(2, |result| Operation::SaveStack { result });
-                scope.write(&scope.local(*local), saved);
+                scope.write(&scope.source.local(*local), saved);
             }
             StatementKind::RestoreStack(local) => {
-                let saved = scope.read(&scope.local(*local));
+                let saved = scope.read(&scope.source.local(*local));
                 scope.builder.emit(Operation::RestoreStack { saved });
             }
             // The skeleton has made these into its links.
@@ -196,7 +196,8 @@ impl Translator<'_> {
     }
 
     fn edge(&mut self, link: Link) -> Edge {
-        let arguments = self.parameters[link.target].iter().map(|&id| self.scope.read(&self.scope.local(id))).collect();
+        let arguments =
+            self.parameters[link.target].iter().map(|&id| self.scope.read(&self.scope.source.local(id))).collect();
         Edge { target: self.ids[link.target], arguments, marks: link.label.map(Mark::Label).into_iter().collect() }
     }
 

@@ -180,7 +180,7 @@ impl<'a> Run<'_, 'a> {
             }
             StatementKind::SaveStack(saved) => self.set_local(*saved, self.state.memory.save_stack()),
             StatementKind::RestoreStack(saved) => {
-                let saved = self.read(&Lvalue { ty: self.local_type(*saved), kind: LvalueKind::Local(*saved) })?;
+                let saved = self.read(&self.control.function.local(*saved))?;
                 let floor = ObjectId(self.state.frame.first_object.0 + self.control.objects.len());
                 self.state.memory.restore_stack(saved, floor)?;
             }
@@ -207,7 +207,7 @@ impl<'a> Run<'_, 'a> {
         self.state.callers.push(std::mem::replace(&mut self.state.frame, frame));
         self.open_frame()?;
         for &parameter in self.control.function.parameters.iter().rev() {
-            self.receive(&Lvalue { ty: self.local_type(parameter), kind: LvalueKind::Local(parameter) })?;
+            self.receive(&self.control.function.local(parameter))?;
         }
         Ok(())
     }
@@ -400,10 +400,6 @@ impl<'a> Run<'_, 'a> {
     #[inline]
     fn object(&self, id: LocalId) -> Option<ObjectId> {
         self.control.ranks[id].map(|rank| ObjectId(self.state.frame.first_object.0 + rank as usize))
-    }
-
-    fn local_type(&self, id: LocalId) -> Type {
-        self.control.function.locals[id].ty
     }
 
     #[inline]

@@ -146,6 +146,11 @@ impl Program {
 }
 
 impl Function {
+    /// The whole of a local, at its own type.
+    pub fn local(&self, id: LocalId) -> Lvalue {
+        Lvalue { ty: self.locals[id].ty, kind: LvalueKind::Local(id) }
+    }
+
     /// Visits every expression and lvalue, each before those within it.
     pub fn for_each_child<'a>(&'a self, mut visit: impl FnMut(Child<'a>)) {
         let mut pending: Vec<Child<'a>> = Vec::new();
