@@ -1,6 +1,6 @@
 //! The shape of a function's graph: block order, predecessors, dominators and natural loops.
 
-use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use smallvec::SmallVec;
 use takt_semantics::rtl::{BlockId, Function};
 
@@ -10,12 +10,12 @@ entity_impl!(LoopId, "loop");
 
 /// A cycle that is entered only at its header. A cycle with several entries is not a `Loop`.
 #[derive(Clone, Debug)]
-pub struct Loop {
-    pub header: BlockId,
+pub struct Loop<B = BlockId> {
+    pub header: B,
     /// In reverse postorder, so the header is first. The blocks of inner loops are included.
-    pub blocks: Vec<BlockId>,
+    pub blocks: Vec<B>,
     /// The blocks with an edge back to the header.
-    pub latches: Vec<BlockId>,
+    pub latches: Vec<B>,
     pub parent: Option<LoopId>,
     /// 1 for an outermost loop.
     pub depth: u32,
@@ -24,19 +24,19 @@ pub struct Loop {
 
 /// Describes only the blocks that the entry reaches.
 #[derive(Clone, Debug)]
-pub struct Flow {
+pub struct Flow<B: EntityRef = BlockId> {
     /// Reverse postorder: the entry is first, and each block follows its dominators.
-    pub order: Vec<BlockId>,
+    pub order: Vec<B>,
     /// A loop comes before the loops that contain it.
-    pub loops: PrimaryMap<LoopId, Loop>,
-    nodes: SecondaryMap<BlockId, Node>,
+    pub loops: PrimaryMap<LoopId, Loop<B>>,
+    nodes: SecondaryMap<B, Node<B>>,
 }
 
-#[derive(Clone, Debug, Default)]
-struct Node {
+#[derive(Clone, Debug)]
+struct Node<B> {
     position: Option<u32>,
-    predecessors: SmallVec<[BlockId; 2]>,
-    dominator: Option<BlockId>,
+    predecessors: SmallVec<[B; 2]>,
+    dominator: Option<B>,
     /// A block dominates those whose `preorder` is from its own to below `preorder + subtree`.
     preorder: u32,
     subtree: u32,
@@ -45,13 +45,30 @@ struct Node {
 
 impl Flow {
     pub fn of(function: &Function) -> Self {
-        let mut nodes: SecondaryMap<BlockId, Node> = SecondaryMap::new();
-        nodes.resize(function.blocks.bound());
-        let order = reverse_postorder(function);
+        Self::of_graph(function.entry, function.blocks.bound(), |block| {
+            function.blocks[block].terminator.edges().iter().map(|edge| edge.target).collect()
+        })
+    }
+}
+
+impl<B: EntityRef> Flow<B> {
+    /// For any graph whose blocks are numbered below `bound`.
+    pub fn of_graph(entry: B, bound: usize, targets: impl Fn(B) -> SmallVec<[B; 2]>) -> Self {
+        let predecessors = SmallVec::new();
+        let mut nodes = SecondaryMap::with_default(Node {
+            position: None,
+            predecessors,
+            dominator: None,
+            preorder: 0,
+            subtree: 0,
+            innermost: None,
+        });
+        nodes.resize(bound);
+        let order = reverse_postorder(entry, &targets);
         for (position, &block) in (0..).zip(&order) {
             nodes[block].position = Some(position);
-            for edge in function.blocks[block].terminator.edges() {
-                nodes[edge.target].predecessors.push(block);
+            for target in targets(block) {
+                nodes[target].predecessors.push(block);
             }
         }
         let mut flow = Self { order, loops: PrimaryMap::new(), nodes };
@@ -61,38 +78,38 @@ impl Flow {
         flow
     }
 
-    pub fn is_reachable(&self, block: BlockId) -> bool {
+    pub fn is_reachable(&self, block: B) -> bool {
         self.nodes[block].position.is_some()
     }
 
     /// The block's index in `order`. Unreachable blocks come after all others.
-    pub fn position(&self, block: BlockId) -> usize {
+    pub fn position(&self, block: B) -> usize {
         self.nodes[block].position.map_or(usize::MAX, |position| position as usize)
     }
 
     /// One entry for each edge into `block`, in reverse postorder.
-    pub fn predecessors(&self, block: BlockId) -> &[BlockId] {
+    pub fn predecessors(&self, block: B) -> &[B] {
         &self.nodes[block].predecessors
     }
 
     /// Each block with an edge into `block`, once.
-    pub fn distinct_predecessors(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
+    pub fn distinct_predecessors(&self, block: B) -> impl Iterator<Item = B> {
         self.predecessors(block).chunk_by(|a, b| a == b).map(|run| run[0])
     }
 
     /// The immediate dominator; `None` for the entry.
-    pub fn dominator(&self, block: BlockId) -> Option<BlockId> {
+    pub fn dominator(&self, block: B) -> Option<B> {
         self.nodes[block].dominator
     }
 
     /// Whether every path to `block` passes `dominator`. A block dominates itself.
-    pub fn dominates(&self, dominator: BlockId, block: BlockId) -> bool {
+    pub fn dominates(&self, dominator: B, block: B) -> bool {
         let above = &self.nodes[dominator];
         self.nodes[block].preorder.wrapping_sub(above.preorder) < above.subtree
     }
 
     /// The nearest block that dominates both.
-    pub fn common_dominator(&self, mut left: BlockId, mut right: BlockId) -> BlockId {
+    pub fn common_dominator(&self, mut left: B, mut right: B) -> B {
         while left != right {
             let later = if self.position(left) > self.position(right) { &mut left } else { &mut right };
             *later = self.dominator(*later).unwrap_or(self.order[0]);
@@ -101,30 +118,30 @@ impl Flow {
     }
 
     /// The innermost loop that contains `block`.
-    pub fn loop_of(&self, block: BlockId) -> Option<LoopId> {
+    pub fn loop_of(&self, block: B) -> Option<LoopId> {
         self.nodes[block].innermost
     }
 
     /// How many loops contain `block`.
-    pub fn loop_depth(&self, block: BlockId) -> u32 {
+    pub fn loop_depth(&self, block: B) -> u32 {
         self.loop_of(block).map_or(0, |id| self.loops[id].depth)
     }
 
-    pub fn is_in_loop(&self, block: BlockId, id: LoopId) -> bool {
+    pub fn is_in_loop(&self, block: B, id: LoopId) -> bool {
         std::iter::successors(self.loop_of(block), |&inner| self.loops[inner].parent).any(|outer| outer == id)
     }
 
-    pub fn is_loop_header(&self, block: BlockId) -> bool {
+    pub fn is_loop_header(&self, block: B) -> bool {
         self.loop_of(block).is_some_and(|id| self.loops[id].header == block)
     }
 
     /// Whether an edge leads to `block` from no earlier in `order`. Every cycle has such a block.
-    pub fn closes_cycle(&self, block: BlockId) -> bool {
+    pub fn closes_cycle(&self, block: B) -> bool {
         self.predecessors(block).last().is_some_and(|&last| self.position(last) >= self.position(block))
     }
 
     /// Like `order`, but with the blocks of each loop together.
-    pub fn order_by_loops(&self) -> Vec<BlockId> {
+    pub fn order_by_loops(&self) -> Vec<B> {
         let mut order = self.order.clone();
         order.sort_by_cached_key(|&block| {
             let loops = std::iter::successors(self.loop_of(block), |&inner| self.loops[inner].parent);
@@ -139,8 +156,7 @@ impl Flow {
     /// Whether every cycle is a `Loop`.
     pub fn is_reducible(&self) -> bool {
         self.order.iter().all(|&block| {
-            let is_orderly =
-                |&from: &BlockId| self.position(from) < self.position(block) || self.dominates(block, from);
+            let is_orderly = |&from: &B| self.position(from) < self.position(block) || self.dominates(block, from);
             self.predecessors(block).iter().all(is_orderly)
         })
     }
@@ -168,7 +184,7 @@ impl Flow {
             }
         }
         // Numbers start at 1, so that nothing dominates an unreachable block.
-        let mut next_free: SecondaryMap<BlockId, u32> = SecondaryMap::new();
+        let mut next_free: SecondaryMap<B, u32> = SecondaryMap::new();
         for &block in &self.order {
             let node = &mut self.nodes[block];
             node.preorder = node.dominator.map_or(1, |parent| next_free[parent]);
@@ -182,7 +198,7 @@ impl Flow {
     fn find_loops(&mut self) {
         for index in (0..self.order.len()).rev() {
             let header = self.order[index];
-            let latches: Vec<BlockId> =
+            let latches: Vec<B> =
                 self.distinct_predecessors(header).filter(|&from| self.dominates(header, from)).collect();
             if !latches.is_empty() {
                 self.claim_body(header, latches);
@@ -201,7 +217,7 @@ impl Flow {
     }
 
     /// Walks back from the latches, stepping over the inner loops, which are known already.
-    fn claim_body(&mut self, header: BlockId, latches: Vec<BlockId>) {
+    fn claim_body(&mut self, header: B, latches: Vec<B>) {
         let mut pending = latches.clone();
         let id =
             self.loops.push(Loop { header, blocks: Vec::new(), latches, parent: None, depth: 0, is_innermost: true });
@@ -224,14 +240,11 @@ impl Flow {
 }
 
 /// Explores the last edge first, so that the first edge's target tends to follow its branch.
-fn reverse_postorder(function: &Function) -> Vec<BlockId> {
-    let targets = |block: BlockId| -> SmallVec<[BlockId; 2]> {
-        function.blocks[block].terminator.edges().iter().map(|edge| edge.target).collect()
-    };
-    let mut seen: SecondaryMap<BlockId, bool> = SecondaryMap::new();
+fn reverse_postorder<B: EntityRef>(entry: B, targets: impl Fn(B) -> SmallVec<[B; 2]>) -> Vec<B> {
+    let mut seen: SecondaryMap<B, bool> = SecondaryMap::new();
     let mut order = Vec::new();
-    let mut stack = vec![(function.entry, targets(function.entry))];
-    seen[function.entry] = true;
+    let mut stack = vec![(entry, targets(entry))];
+    seen[entry] = true;
     while let Some((block, remaining)) = stack.last_mut() {
         match remaining.pop() {
             Some(target) if !std::mem::replace(&mut seen[target], true) => stack.push((target, targets(target))),

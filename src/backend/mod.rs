@@ -1,16 +1,32 @@
 //! From RTL to the image: what the two targets share.
 
+mod allocate;
+mod assemble;
 pub mod assembly;
 pub mod calls;
+mod clean_up;
 pub mod frames;
+mod helpers;
 pub mod layout;
+mod linearise;
+pub mod liveness;
+mod positions;
+mod relax;
 pub mod select;
+pub mod shape;
 mod target;
 
+pub use allocate::allocate;
+pub use assemble::assemble;
+pub use clean_up::clean_up;
+pub use linearise::linearise;
 pub use select::select;
+use takt_semantics::chip::Family;
+use takt_semantics::{asm, ertl, ltl, rtl};
 pub use target::{Allocate, Code, Emit, Registers, Select, Signature, Target};
 
-use takt_semantics::chip::Family;
+use crate::options::Options;
+use crate::pass::Pass;
 
 pub fn target(family: Family) -> &'static dyn Target {
     match family {
@@ -18,4 +34,30 @@ pub fn target(family: Family) -> &'static dyn Target {
 
         Family::Mcs51 => todo!(),
     }
+}
+
+pub fn rtl_passes(options: &Options) -> Vec<Pass<rtl::Program>> {
+    let mut passes = vec![Pass { name: "static-frames", run: frames::run }];
+    passes.extend(target(options.chip.family).rtl_passes(options));
+    passes.push(Pass { name: "helpers", run: helpers::run });
+    passes
+}
+
+pub fn ertl_passes(options: &Options) -> Vec<Pass<ertl::Program>> {
+    let mut passes = vec![Pass { name: "clean-ertl", run: clean_up }];
+    passes.extend(target(options.chip.family).ertl_passes(options));
+    passes
+}
+
+pub fn ltl_passes(options: &Options) -> Vec<Pass<ltl::Program>> {
+    let mut passes = vec![Pass { name: "clean-ltl", run: clean_up }];
+    passes.extend(target(options.chip.family).ltl_passes(options));
+    passes.push(Pass { name: "layout", run: layout::run });
+    passes
+}
+
+pub fn asm_passes(options: &Options) -> Vec<Pass<asm::Program>> {
+    let mut passes = target(options.chip.family).asm_passes(options);
+    passes.push(Pass { name: "relax", run: relax::run });
+    passes
 }

@@ -209,4 +209,9 @@ pub trait Emit {
 
     /// Turns interrupts off, before the jump that ends the program.
     fn disable_interrupts(&self) -> Instruction;
+
+    /// `Image::external_stack`.
+    fn external_stack(&self, _program: &asm::Program) -> Option<[Physical; 2]> {
+        None
+    }
 }

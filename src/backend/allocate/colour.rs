@@ -1,0 +1,142 @@
+//! Gives webs their registers. A web takes a free register, or else the place of lesser webs, or else comes apart;
+//! a single register that can do none of these is left without a colour.
+
+use std::collections::BinaryHeap;
+
+use takt_semantics::isa::{Physical, Register, RegisterName, RegisterSet};
+
+use super::Context;
+use super::constraints::Pinned;
+use super::interference::Graph;
+use super::rewrite::Draft;
+use super::webs::{self, Member, WebId, Webs, first_bytes};
+
+/// Webs with this few choices go first, whatever their priority.
+const SCARCE: u32 = 4;
+
+struct Colouring<'a> {
+    graph: &'a Graph,
+    webs: Webs,
+    /// Best first.
+    order: Vec<Physical>,
+    /// By register index. A physical register has itself.
+    colours: Vec<Option<Physical>>,
+    /// The web through which each register has its colour.
+    owners: Vec<Option<WebId>>,
+    queue: BinaryHeap<(bool, u64, WebId)>,
+}
+
+/// The colours by register index; `None` if a register that must have one has none.
+pub fn assign(context: &Context<'_>, draft: &Draft, graph: &Graph, pinned: &[Pinned]) -> Option<Vec<Option<Physical>>> {
+    let mut order = context.order.clone();
+    order.sort_by_key(|&register| draft.function.convention.preserved.contains(register));
+    let mut colouring = Colouring {
+        graph,
+        webs: webs::build(context, draft, graph, pinned),
+        order,
+        colours: (0..draft.roles.len()).map(|index| Register::from_index(index).as_physical()).collect(),
+        owners: vec![None; draft.roles.len()],
+        queue: BinaryHeap::new(),
+    };
+    colouring.webs.roots.clone().into_iter().for_each(|id| colouring.enqueue(id));
+    while let Some((.., id)) = colouring.queue.pop() {
+        let members = colouring.webs.members(id);
+        if let Some(first) = colouring.best_free(id, &members).or_else(|| colouring.make_room(id, &members)) {
+            colouring.paint(id, &members, Some(first));
+        } else if let Some(halves) = colouring.webs.all[id].halves() {
+            halves.into_iter().for_each(|half| colouring.enqueue(half));
+        } else if colouring.webs.all[id].is_fixed() {
+            return None;
+        }
+    }
+    colouring.improve();
+    Some(colouring.colours)
+}
+
+impl Colouring<'_> {
+    fn enqueue(&mut self, id: WebId) {
+        let web = &self.webs.all[id];
+        // The bits of positive floats sort as their values do.
+        self.queue.push((web.class.count() <= SCARCE, web.priority().to_bits(), id));
+    }
+
+    fn paint(&mut self, id: WebId, members: &[Member], first: Option<Physical>) {
+        for &(register, distance) in members {
+            self.colours[register.index()] = first.map(|first| Physical(first.0 + distance));
+            self.owners[register.index()] = first.map(|_| id);
+        }
+    }
+
+    /// The choices that no coloured neighbour rules out.
+    fn free(&self, id: WebId, members: &[Member]) -> RegisterSet {
+        let mut taken = [RegisterSet::default(); 2];
+        for &(register, distance) in members {
+            let colours = self.graph.node(register).neighbours.iter().filter_map(|other| self.colours[other.index()]);
+            colours.for_each(|colour| taken[usize::from(distance)].insert(colour));
+        }
+        self.webs.all[id].class - taken[0] - first_bytes(taken[1], 1)
+    }
+
+    /// For each choice of first byte, how many copies it saves.
+    fn savings(&self, members: &[Member]) -> [f64; Physical::COUNT] {
+        let mut savings = [0.0; Physical::COUNT];
+        for &(register, distance) in members {
+            for &(partner, weight) in &self.graph.node(register).partners {
+                if let Some(first) = self.colours[partner.index()].and_then(|colour| colour.0.checked_sub(distance)) {
+                    savings[usize::from(first)] += weight;
+                }
+            }
+        }
+        savings
+    }
+
+    fn best_free(&self, id: WebId, members: &[Member]) -> Option<Physical> {
+        let (free, savings) = (self.free(id, members), self.savings(members));
+        let choices = self.order.iter().copied().filter(|&choice| free.contains(choice));
+        choices.min_by(|left, right| savings[right.index()].total_cmp(&savings[left.index()]))
+    }
+
+    /// Frees the choice whose holders matter least, if they all matter less than this web.
+    fn make_room(&mut self, id: WebId, members: &[Member]) -> Option<Physical> {
+        let web = &self.webs.all[id];
+        let mut holders: Vec<(Physical, WebId)> = Vec::new();
+        for &(register, distance) in members {
+            for other in &self.graph.node(register).neighbours {
+                let first = self.colours[other.index()].and_then(|colour| colour.0.checked_sub(distance)).map(Physical);
+                holders.extend(first.filter(|&first| web.class.contains(first)).zip(self.owners[other.index()]));
+            }
+        }
+        holders.sort_unstable();
+        holders.dedup();
+        let loss = |group: &[(Physical, WebId)]| -> f64 {
+            group.iter().map(|&(_, holder)| self.webs.all[holder].priority()).sum()
+        };
+        let groups = holders.chunk_by(|left, right| left.0 == right.0);
+        let cheapest = groups
+            .min_by(|left, right| loss(left).total_cmp(&loss(right)))
+            .filter(|group| loss(group) < web.priority())?;
+        for &(_, holder) in cheapest {
+            self.paint(holder, &self.webs.members(holder), None);
+            self.enqueue(holder);
+        }
+        Some(cheapest[0].0)
+    }
+
+    /// Lets each web move to a free register that saves more copies, now that all its partners have colours.
+    fn improve(&mut self) {
+        let mut coloured: Vec<WebId> = self.owners.iter().flatten().copied().collect();
+        coloured.sort_unstable();
+        coloured.dedup();
+        for &id in coloured.iter().chain(coloured.iter().rev()) {
+            let members = self.webs.members(id);
+            let is_content = |&(register, _): &Member| {
+                let colour = self.colours[register.index()];
+                self.graph.node(register).partners.iter().all(|(partner, _)| self.colours[partner.index()] == colour)
+            };
+            if !members.iter().all(is_content) {
+                self.paint(id, &members, None);
+                self.paint(id, &members, self.best_free(id, &members));
+            }
+        }
+    }
+}

@@ -1,0 +1,222 @@
+//! Translates ERTL to LTL: gives each virtual byte a register, callees first, so that a caller knows which
+//! registers each call leaves alone.
+//!
+//! Operands that need a class of register or a pair get short-lived copies (`constraints`). Copies are then merged into
+//! webs, which are coloured by priority and come apart again when they do not fit (`webs`, `colour`). What still finds
+//! no register goes to the static frame, or is saved around calls that may re-enter the function (`spill`).
+
+mod colour;
+mod constraints;
+mod interference;
+mod rewrite;
+mod spill;
+mod split;
+mod webs;
+
+use cranelift_entity::SecondaryMap;
+use takt_semantics::chip::Family;
+use takt_semantics::data::{FunctionId, Globals};
+use takt_semantics::graph::{Action, Block, Call, Function, Statement, Terminator};
+use takt_semantics::isa::{Instruction, Physical, Register, RegisterName, RegisterSet, Watch};
+use takt_semantics::table::Table;
+use takt_semantics::{ertl, ltl};
+
+use self::constraints::Classes;
+use self::interference::Graph;
+use self::rewrite::Draft;
+use super::Target;
+use super::calls::{Calls, reached};
+use super::frames::frame_object;
+use crate::options::{Level, Options};
+use crate::pass::Refusal;
+
+/// Each round spills something, and spilled bytes stay spilled; a few rounds are usual.
+const MOST_ROUNDS: usize = 64;
+
+/// What is known of the rest of the program while one function is allocated.
+struct Context<'a> {
+    target: &'static dyn Target,
+    family: Family,
+    level: Level,
+    program: &'a ertl::Program,
+    /// Best first.
+    order: Vec<Physical>,
+    allocatable: RegisterSet,
+    /// What each function that is done may change. Those not done yet are in the caller's own component.
+    changes: SecondaryMap<FunctionId, Option<RegisterSet>>,
+}
+
+impl Context<'_> {
+    /// What the call may change, and whether it may re-enter the caller.
+    fn effect_of(&self, call: &Call) -> (RegisterSet, bool) {
+        let (mut changed, mut reenters) = (call.results, false);
+        for &callee in reached(call, &self.program.address_taken) {
+            reenters |= self.changes[callee].is_none();
+            changed |= self.changes[callee]
+                .unwrap_or_else(|| self.allocatable - self.program.functions[callee].convention.preserved);
+        }
+        (changed, reenters)
+    }
+}
+
+pub fn allocate(program: &ertl::Program, options: &Options) -> Result<ltl::Program, Refusal> {
+    let target = super::target(program.family);
+    let order = target.registers(options, &program.globals).allocatable;
+    let allocatable = order.iter().copied().collect();
+    let mut context = Context {
+        target,
+        family: program.family,
+        level: options.level,
+        program,
+        order,
+        allocatable,
+        changes: SecondaryMap::new(),
+    };
+    let (calls, mut classes) = (Calls::of(program), Classes::default());
+    let mut globals = program.globals.clone();
+    let mut done: SecondaryMap<FunctionId, Option<ltl::Function>> = SecondaryMap::new();
+    for component in &calls.components {
+        let mut changed = RegisterSet::default();
+        let mut coloured = Vec::new();
+        for &id in component {
+            let function = colour_function(&context, &mut classes, &mut globals, id)?;
+            changed |= written(&function, program.family);
+            calls.callees[id].iter().for_each(|&callee| changed |= context.changes[callee].unwrap_or_default());
+            coloured.push(function);
+        }
+        for (&id, function) in component.iter().zip(coloured) {
+            done[id] = Some(lower_frame(&context, function));
+        }
+        for &id in component {
+            context.changes[id] = Some(changed - program.functions[id].convention.preserved);
+        }
+    }
+    let functions: Table<FunctionId, ltl::Function> =
+        program.functions.map(|id, _| done[id].take().expect("every function is in a component"));
+    Ok(ltl::Program {
+        family: program.family,
+        globals,
+        functions,
+        setup: program.setup.clone(),
+        entry: program.entry,
+        address_taken: program.address_taken.clone(),
+        marks: program.marks.clone(),
+    })
+}
+
+/// The function with physical registers only.
+fn colour_function(
+    context: &Context<'_>,
+    classes: &mut Classes,
+    globals: &mut Globals,
+    id: FunctionId,
+) -> Result<ertl::Function, Refusal> {
+    let mut draft = Draft::new(context.program.functions[id].clone());
+    if context.level == Level::Speed && !draft.function.convention.reentrant {
+        split::around_loops(context, &mut draft);
+    }
+    let mut frame = None;
+    for _ in 0..MOST_ROUNDS {
+        let mut trial = draft.clone();
+        spill::save_around_calls(context, &mut trial);
+        let pinned = constraints::isolate(context, classes, &mut trial);
+        let graph = Graph::of(context, &trial);
+        let colours = colour::assign(context, &trial, &graph, &pinned).ok_or_else(|| {
+            Refusal::internal(&draft.function.name, "an instruction needs more registers than there are")
+        })?;
+        let mut spilled = Vec::new();
+        let mut is_complete = true;
+        for register in graph.registers().filter(|register| colours[register.index()].is_none()) {
+            is_complete = false;
+            if graph.node(register).crosses_reentry {
+                draft.roles[register.index()].is_saved = true;
+            } else {
+                spilled.push(register);
+            }
+        }
+        if is_complete {
+            trial.rename(|register| colours[register.index()].map_or(register, Register::from));
+            return Ok(trial.function);
+        }
+        if !spilled.is_empty() {
+            let object = *frame.get_or_insert_with(|| {
+                globals.push(frame_object(id, &draft.function, "spills", 0, context.target.frame_space()))
+            });
+            globals[object].size = spill::to_frame(context, &mut draft, &graph, &spilled, object, globals[object].size);
+        }
+    }
+    Err(Refusal::internal(&draft.function.name, "register allocation does not settle"))
+}
+
+/// The registers that the function's own instructions change.
+fn written(function: &ertl::Function, family: Family) -> RegisterSet {
+    let mut changed = RegisterSet::default();
+    for block in function.blocks.values() {
+        let accesses = rewrite::instructions(block).flat_map(Instruction::accesses);
+        changed |=
+            accesses.filter(|(_, role)| role.writes()).filter_map(|(register, _)| register.as_physical()).collect();
+        if matches!(block.terminator, Terminator::Table { .. }) {
+            changed |= table_registers(family);
+        }
+    }
+    changed
+}
+
+fn table_registers(family: Family) -> RegisterSet {
+    let set = family.instruction_set();
+    set.table_scratch.iter().copied().chain([set.table_index]).collect()
+}
+
+/// Turns the frame statements into code, now that it is known which preserved registers change.
+fn lower_frame(context: &Context<'_>, function: ertl::Function) -> ltl::Function {
+    let mut changed = written(&function, context.family);
+    for statement in function.blocks.values().flat_map(|block| &block.statements) {
+        if let Action::Call(call) = &statement.action {
+            changed |= context.effect_of(call).0;
+        }
+    }
+    let (mut enter, mut leave) =
+        if function.convention.reentrant { context.target.enter_and_leave() } else { Default::default() };
+    let saved: Vec<Register> = (changed & function.convention.preserved).iter().map(Register::from).collect();
+    if !saved.is_empty() {
+        enter.extend(context.target.save(&saved));
+        leave.splice(..0, context.target.restore(&saved));
+    }
+    let physical = |instruction: &Instruction<Register>| {
+        instruction.map(|register| register.as_physical().expect("every register has a colour"), |constant| constant)
+    };
+    let blocks = function.blocks.map(|_, block| {
+        let mut statements = Vec::with_capacity(block.statements.len());
+        for statement in &block.statements {
+            let mut push = |action: Action<Physical, _>| statements.push(Statement { place: statement.place, action });
+            match &statement.action {
+                Action::Execute(instruction, _)
+                    if instruction.as_copy().is_some_and(|(target, source)| target == source) => {}
+                Action::Execute(instruction, watch) => push(Action::Execute(physical(instruction), *watch)),
+                Action::Call(call) => push(Action::Call(call.clone())),
+                Action::Mark(mark) => push(Action::Mark(*mark)),
+                Action::Frame(frame) => {
+                    let code = if *frame == ertl::Frame::New { &enter } else { &leave };
+                    code.iter().for_each(|instruction| push(Action::Execute(physical(instruction), Watch::NONE)));
+                }
+            }
+        }
+        let terminator = match block.terminator.clone() {
+            Terminator::Goto(edge) => Terminator::Goto(edge),
+            Terminator::Branch { test, watch, kind, taken, otherwise } => {
+                Terminator::Branch { test: physical(&test), watch, kind, taken, otherwise }
+            }
+            Terminator::Table { entries, otherwise } => Terminator::Table { entries, otherwise },
+            Terminator::Return => Terminator::Return,
+            Terminator::Stop => Terminator::Stop,
+        };
+        Block { statements, terminator, place: block.place }
+    });
+    Function {
+        name: function.name,
+        convention: function.convention,
+        entry: function.entry,
+        blocks,
+        register_bound: Physical::COUNT,
+    }
+}

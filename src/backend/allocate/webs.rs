@@ -1,0 +1,193 @@
+//! Webs: sets of virtual registers that share one register or one pair. Each remembers the merges that made it, the
+//! most valuable first, so it can come apart at its cheapest seam.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use takt_semantics::chip::Family;
+use takt_semantics::isa::{Physical, Register, RegisterName, RegisterSet};
+
+use super::Context;
+use super::constraints::Pinned;
+use super::interference::Graph;
+use super::rewrite::{Draft, Extent};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct WebId(u32);
+entity_impl!(WebId);
+
+/// A register of a web, and its distance from the web's first byte.
+pub type Member = (Register, u16);
+
+pub struct Web {
+    /// The choices for its first byte.
+    pub class: RegisterSet,
+    pub is_pair: bool,
+    /// How often its registers are accessed, other than by the copies that it saves.
+    accesses: f64,
+    length: u32,
+    /// Whether none of its registers can be spilled.
+    is_fixed: bool,
+    parts: Parts,
+}
+
+enum Parts {
+    Registers(Vec<Member>),
+    /// Each with the distance of its first byte.
+    Webs([(WebId, u16); 2]),
+}
+
+impl Web {
+    /// A web may take the place of webs with less priority.
+    pub fn priority(&self) -> f64 {
+        match self.is_fixed {
+            true => 1e30 * f64::from(1 + u32::from(self.is_pair)) / f64::from(self.class.count() + 1),
+            false => self.accesses / f64::from(self.length + 2).sqrt() / if self.is_pair { 2f64.sqrt() } else { 1.0 },
+        }
+    }
+
+    pub fn halves(&self) -> Option<[WebId; 2]> {
+        if let Parts::Webs(parts) = self.parts { Some(parts.map(|(id, _)| id)) } else { None }
+    }
+
+    pub fn is_fixed(&self) -> bool {
+        self.is_fixed
+    }
+}
+
+pub struct Webs {
+    pub all: PrimaryMap<WebId, Web>,
+    /// Those that are part of no other.
+    pub roots: Vec<WebId>,
+}
+
+impl Webs {
+    pub fn members(&self, id: WebId) -> Vec<Member> {
+        let (mut members, mut pending) = (Vec::new(), vec![(id, 0)]);
+        while let Some((id, base)) = pending.pop() {
+            match &self.all[id].parts {
+                Parts::Registers(own) => {
+                    members.extend(own.iter().map(|&(register, distance)| (register, base + distance)))
+                }
+                Parts::Webs(parts) => pending.extend(parts.map(|(part, distance)| (part, base + distance))),
+            }
+        }
+        members
+    }
+}
+
+/// The choices for a pair's first byte, given those for its byte at `distance`.
+pub fn first_bytes(class: RegisterSet, distance: u16) -> RegisterSet {
+    class.iter().filter(|name| name.0 % 2 == distance).map(|name| Physical(name.0 - distance)).collect()
+}
+
+/// Merges along the copies, most frequent first, wherever some register could still hold the result.
+pub fn build(context: &Context<'_>, draft: &Draft, graph: &Graph, pinned: &[Pinned]) -> Webs {
+    let mut builder =
+        Builder { graph, all: PrimaryMap::new(), groups: Vec::new(), places: vec![None; draft.roles.len()] };
+    let free = |register: Register| context.allocatable - graph.node(register).blocked;
+    for operand in pinned {
+        let class = match operand.registers[..] {
+            [low, high] => first_bytes(free(low), 0) & first_bytes(free(high), 1),
+            _ => free(operand.registers[0]),
+        };
+        builder.add(operand.registers.iter().copied().zip(0..).collect(), class & operand.class, true);
+    }
+    for register in graph.registers() {
+        if builder.places[register.index()].is_none() {
+            builder.add(vec![(register, 0)], free(register), draft.roles[register.index()].extent == Extent::Fixed);
+        }
+    }
+    let mut copies: Vec<(f64, Register, Register)> = Vec::new();
+    for register in graph.registers() {
+        let mut partners = graph.node(register).partners.clone();
+        partners.retain(|&(partner, _)| partner > register);
+        partners.sort_by_key(|&(partner, _)| partner);
+        for same in partners.chunk_by(|left, right| left.0 == right.0) {
+            copies.push((same.iter().map(|(_, weight)| weight).sum(), register, same[0].0));
+        }
+    }
+    copies.sort_by(|left, right| right.0.total_cmp(&left.0));
+    copies.into_iter().for_each(|(weight, left, right)| builder.merge(left, right, 0, weight));
+    if context.family == Family::Avr {
+        let mut doubles: Vec<_> = graph.double_copies.iter().collect();
+        doubles.sort_by(|left, right| right.frequency.total_cmp(&left.frequency));
+        for double in doubles {
+            let place = |register: Register| builder.places[register.index()];
+            if (0..2).all(|half| place(double.targets[half]) != place(double.sources[half])) {
+                [double.targets, double.sources].into_iter().for_each(|[low, high]| builder.merge(low, high, 1, 0.0));
+            }
+        }
+    }
+    let roots = builder.groups.iter().filter(|(_, members)| !members.is_empty()).map(|&(id, _)| id).collect();
+    Webs { all: builder.all, roots }
+}
+
+struct Builder<'a> {
+    graph: &'a Graph,
+    all: PrimaryMap<WebId, Web>,
+    /// The outermost webs so far, with their members; a group that has joined another is empty.
+    groups: Vec<(WebId, Vec<Register>)>,
+    /// Each register's group, and its distance from the first byte.
+    places: Vec<Option<(usize, u16)>>,
+}
+
+impl Builder<'_> {
+    fn add(&mut self, members: Vec<Member>, class: RegisterSet, is_fixed: bool) {
+        let registers: Vec<Register> = members.iter().map(|&(register, _)| register).collect();
+        members
+            .iter()
+            .for_each(|&(register, distance)| self.places[register.index()] = Some((self.groups.len(), distance)));
+        let nodes = || registers.iter().map(|&register| self.graph.node(register));
+        let (accesses, length) = (nodes().map(|node| node.accesses).sum(), nodes().map(|node| node.length).sum());
+        let web =
+            Web { class, is_pair: members.len() == 2, accesses, length, is_fixed, parts: Parts::Registers(members) };
+        self.groups.push((self.all.push(web), registers));
+    }
+
+    /// Puts `right` at `gap` bytes after `left`, if their webs allow it.
+    fn merge(&mut self, left: Register, right: Register, gap: u16, saving: f64) {
+        let (Some(left), Some(right)) = (self.places[left.index()], self.places[right.index()]) else { return };
+        let moved = [right.1.saturating_sub(left.1 + gap), (left.1 + gap).saturating_sub(right.1)];
+        let mut sides = [(left.0, moved[0]), (right.0, moved[1])];
+        let webs = sides.map(|(group, distance)| (&self.all[self.groups[group].0], distance));
+        if left.0 == right.0 || webs.iter().any(|&(web, distance)| distance + u16::from(web.is_pair) > 1) {
+            return;
+        }
+        let is_pair = webs.iter().any(|&(web, distance)| web.is_pair || distance > 0);
+        let [first, second] =
+            webs.map(|(web, distance)| if is_pair { first_bytes(web.class, distance) } else { web.class });
+        sides.sort_by_key(|&(group, _)| self.groups[group].1.len());
+        if (first & second).is_empty() || self.collide(sides) {
+            return;
+        }
+        let [(one, _), (other, _)] = webs;
+        let web = Web {
+            class: first & second,
+            is_pair,
+            accesses: (one.accesses + other.accesses - 2.0 * saving).max(saving / 2.0),
+            length: one.length + other.length,
+            is_fixed: one.is_fixed && other.is_fixed,
+            parts: Parts::Webs(sides.map(|(group, distance)| (self.groups[group].0, distance))),
+        };
+        let [(small, small_distance), (large, large_distance)] = sides;
+        let mut joining = std::mem::take(&mut self.groups[small].1);
+        let staying = if large_distance > 0 { &self.groups[large].1[..] } else { &[] };
+        for (registers, moved) in [(&joining[..], small_distance), (staying, large_distance)] {
+            for register in registers {
+                self.places[register.index()] =
+                    self.places[register.index()].map(|(_, distance)| (large, distance + moved));
+            }
+        }
+        self.groups[large].1.append(&mut joining);
+        self.groups[large].0 = self.all.push(web);
+    }
+
+    /// Whether two registers that must differ would be in one byte. The smaller group comes first.
+    fn collide(&self, [(small, small_distance), (large, large_distance)]: [(usize, u16); 2]) -> bool {
+        self.groups[small].1.iter().any(|&register| {
+            let byte = self.places[register.index()].map_or(0, |(_, distance)| distance) + small_distance;
+            let rival = byte.checked_sub(large_distance).map(|distance| (large, distance));
+            rival.is_some()
+                && self.graph.node(register).neighbours.iter().any(|other| self.places[other.index()] == rival)
+        })
+    }
+}

@@ -1,0 +1,115 @@
+//! Translates assembly to the bytes of flash, with the certificate for the cost checker.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use takt_semantics::asm::{Line, Notes, Program};
+use takt_semantics::data::{Global, Initial, Space};
+use takt_semantics::image::{Certificate, FunctionExtent, Image};
+use takt_semantics::isa::Base;
+
+use super::layout::largest;
+use super::positions::Positions;
+use crate::options::Options;
+use crate::pass::Refusal;
+
+/// What a two-byte pointer into flash reaches.
+const NEAR_FLASH: u32 = 0x1_0000;
+
+pub fn assemble(program: &Program, options: &Options) -> Result<Image, Refusal> {
+    let positions = Positions::of(program);
+    let functions = extents(program, &positions);
+    let end = positions.lines[program.lines.len()];
+    let has_objects = matches!(program.lines.last(), Some(Line::Object(_)));
+    let (memory, available) = match options.chip.flash_bytes {
+        bytes if has_objects && bytes > NEAR_FLASH => ("flash that data pointers reach", NEAR_FLASH),
+        bytes => ("flash", bytes),
+    };
+    if end > available {
+        let code = functions.iter().map(|function| (function.name.clone(), function.code.len() as u32));
+        let objects = program.globals.values().filter(|global| global.space == Space::Code);
+        let largest = largest(code.chain(objects.map(|global| (global.name.clone(), global.size))));
+        return Err(Refusal::TooLarge { memory, needed: end, available, largest });
+    }
+    let mut flash = Vec::new();
+    let mut all_notes = BTreeMap::new();
+    let mut name = "start-up";
+    for (line, &address) in program.lines.iter().zip(&positions.lines) {
+        flash.resize(address as usize, 0xFF);
+        match line {
+            Line::Function(id) => name = &program.function_names[*id],
+            Line::Anchor(_) => {}
+            Line::Instruction(instruction, notes) => {
+                let bytes = positions.encode(instruction, address).ok_or_else(|| {
+                    let text = instruction.display(|constant| format!("{constant:?}"));
+                    Refusal::internal(name, format!("`{text}` has no encoding at {address:#x}"))
+                })?;
+                flash.extend(bytes);
+                let Notes { place, watch, arriving, jumping, falling, split, targets } = Notes::clone(notes);
+                let targets = targets.into_iter().map(|target| positions.code(target)).collect();
+                all_notes.insert(address, Notes { place, watch, arriving, jumping, falling, split, targets });
+            }
+            Line::Object(id) => flash.extend(object_bytes(&program.globals[*id], address, &positions)?),
+        }
+    }
+    let stop_address = positions.code(Base::Anchor(program.stop));
+    let certificate = Certificate { notes: all_notes, functions, stop_address, marks: program.marks.clone() };
+    let external_stack = super::target(program.family).external_stack(program);
+    Ok(Image {
+        family: program.family,
+        external_stack,
+        flash,
+        static_ram: static_ram(program),
+        addresses: positions.addresses,
+        certificate,
+    })
+}
+
+fn object_bytes(global: &Global, address: u32, positions: &Positions) -> Result<Vec<u8>, Refusal> {
+    if global.address.is_some_and(|wanted| wanted != address) {
+        let reason = format!("`{}` cannot be at its address: flash is in use up to {address:#x}", global.name);
+        return Err(Refusal::Unsupported { place: global.place, reason });
+    }
+    let Initial::Bytes { bytes, relocations } = &global.initial else { return Ok(vec![0xFF; global.size as usize]) };
+    let mut bytes = bytes.clone();
+    for relocation in relocations {
+        let pointer = positions.addresses.pointer(relocation.symbol, relocation.addend);
+        let pointer =
+            pointer.ok_or_else(|| Refusal::internal(&global.name, "it points to something with no address"))?;
+        let width = usize::from(relocation.bytes);
+        bytes[relocation.offset as usize..][..width].copy_from_slice(&u64::from(pointer).to_le_bytes()[..width]);
+    }
+    Ok(bytes)
+}
+
+fn extents(program: &Program, positions: &Positions) -> Vec<FunctionExtent> {
+    let mut functions: Vec<FunctionExtent> = Vec::new();
+    for (line, &address) in program.lines.iter().zip(&positions.lines) {
+        match (line, functions.last_mut()) {
+            (&Line::Function(id), _) => {
+                functions.push(FunctionExtent { id, name: program.function_names[id].clone(), code: address..address });
+            }
+            (Line::Instruction(instruction, _), Some(function)) => {
+                function.code.end = address + instruction.form().map_or(0, |form| form.bytes as u32);
+            }
+            _ => {}
+        }
+    }
+    functions
+}
+
+fn static_ram(program: &Program) -> Vec<(Space, Range<u32>)> {
+    let objects = program.globals.values().filter(|global| matches!(global.space, Space::Data | Space::External));
+    let mut ranges: Vec<(Space, Range<u32>)> = objects
+        .filter_map(|global| global.address.map(|address| (global.space, address..address + global.size)))
+        .collect();
+    ranges.sort_by_key(|(space, range)| (*space, range.start));
+    ranges.dedup_by(|(space, next), (previous_space, previous)| {
+        let touches = space == previous_space && next.start <= previous.end;
+        if touches {
+            previous.end = previous.end.max(next.end);
+        }
+        touches
+    });
+    ranges
+}

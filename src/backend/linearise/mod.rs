@@ -1,0 +1,68 @@
+//! Translates LTL to assembly: start-up code, each function's blocks in a good order, then the objects in flash.
+
+mod balance;
+mod order;
+mod writer;
+
+use rustc_hash::FxHashSet;
+use takt_semantics::asm::{self, Line};
+use takt_semantics::data::{GlobalId, Space};
+use takt_semantics::isa::{Base, Constant, Physical};
+use takt_semantics::ltl;
+use takt_semantics::source::Place;
+
+use self::writer::Writer;
+use super::assembly::{Assembly, at, instructions};
+use super::calls::Calls;
+use super::layout;
+use crate::options::Options;
+use crate::pass::Refusal;
+
+pub fn linearise(program: &ltl::Program, options: &Options) -> Result<asm::Program, Refusal> {
+    let target = super::target(program.family);
+    let mut globals = program.globals.clone();
+    let mut assembly = Assembly::default();
+    program.setup.iter().for_each(|&instruction| _ = assembly.emit(instruction));
+    let regions = layout::regions(&mut globals);
+    target.start_up(&mut assembly, options, &regions);
+    let mut named: FxHashSet<Base> = FxHashSet::default();
+    for (instruction, _) in instructions(&mut assembly.lines) {
+        instruction.map(|register: Physical| register, |constant: Constant| named.insert(constant.base));
+    }
+    for &(source, _) in regions.iter().filter_map(|region| region.source.as_ref()) {
+        if !named.contains(&Base::Global(source)) {
+            globals.remove(source);
+        }
+    }
+
+    let mut writer = Writer::new(program, options, assembly);
+    writer.function(program.entry);
+    let (stopping, stub) = (writer.stopping, writer.stub);
+    writer.assembly.place = Place::default();
+    writer.assembly.bind(stopping);
+    writer.assembly.emit(target.disable_interrupts());
+    let stop = writer.assembly.here();
+    writer.assembly.emit(target.jump(at(stop)));
+    let others = Calls::of(program).components.into_iter().rev().flatten().filter(|&id| id != program.entry);
+    others.for_each(|id| writer.function(id));
+    let mut assembly = writer.assembly;
+    if instructions(&mut assembly.lines).any(|(instruction, _)| instruction.target() == Some(at(stub))) {
+        assembly.place = Place::default();
+        assembly.bind(stub);
+        target.indirect_stub(&mut assembly, &program.address_taken);
+    }
+
+    let mut objects: Vec<GlobalId> =
+        globals.iter().filter(|(_, global)| global.space == Space::Code).map(|(id, _)| id).collect();
+    objects.sort_by_key(|&id| (globals[id].address, std::cmp::Reverse(globals[id].alignment)));
+    assembly.lines.extend(objects.into_iter().map(Line::Object));
+    Ok(asm::Program {
+        family: program.family,
+        globals,
+        function_names: program.functions.map(|_, function| function.name.clone()),
+        lines: assembly.lines,
+        anchor_bound: assembly.anchor_bound,
+        stop,
+        marks: program.marks.clone(),
+    })
+}
