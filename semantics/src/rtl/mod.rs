@@ -6,6 +6,8 @@ mod interpreter;
 mod operands;
 mod printer;
 mod syntax;
+#[cfg(test)]
+mod tests;
 
 pub use dominance::Dominance;
 pub use syntax::*;
