@@ -1,6 +1,10 @@
 //! ERTL: the target's instructions on virtual byte registers, with the calling convention explicit.
 
-use crate::graph;
+mod check;
+
+use std::fmt;
+
+use crate::graph::{self, FrameStatement};
 use crate::isa::Register;
 
 pub type Program = graph::Program<Register, Frame>;
@@ -16,4 +20,24 @@ pub enum Frame {
     New,
     /// Restores them.
     Delete,
+}
+
+impl fmt::Display for Frame {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::New => "new frame",
+            Self::Delete => "delete frame",
+        })
+    }
+}
+
+impl FrameStatement<Register> for Frame {
+    fn restores(self) -> bool {
+        self == Self::Delete
+    }
+
+    fn check(function: &Function) -> Result<(), String> {
+        check::frames(function)?;
+        check::definitions(function)
+    }
 }
