@@ -40,6 +40,14 @@ static uint8_t take_digit(Parser *parser, uint8_t base)
     return digit;
 }
 
+/* A point ends a whole float only where it directly follows one. */
+static _Bool take_point(Parser *parser)
+{
+    if (parser->accepted != 0 && parser->accepted == parser->reader->taken)
+        return take_word(parser, ".");
+    return __takt_take_if(parser->reader, '.');
+}
+
 static int read_exponent(Parser *parser, char letter)
 {
     if (!__takt_take_if(parser->reader, letter))
@@ -59,7 +67,7 @@ static uint32_t read_hexadecimal(Parser *parser)
     for (_Bool in_fraction = 0;;) {
         uint8_t digit = take_digit(parser, 16);
         if (digit >= 16) {
-            if (in_fraction || !__takt_take_if(parser->reader, '.'))
+            if (in_fraction || !take_point(parser))
                 break;
             in_fraction = 1;
         } else if (integer >> 28 == 0) {
@@ -109,7 +117,7 @@ static uint32_t read_decimal(Parser *parser)
     for (_Bool in_fraction = 0;;) {
         uint8_t digit = take_digit(parser, 10);
         if (digit >= 10) {
-            if (in_fraction || !__takt_take_if(parser->reader, '.'))
+            if (in_fraction || !take_point(parser))
                 break;
             in_fraction = 1;
             continue;
