@@ -30,7 +30,7 @@ use crate::pass::Pass;
 
 pub fn target(family: Family) -> &'static dyn Target {
     match family {
-        Family::Avr => todo!(),
+        Family::Avr => &crate::avr::Avr,
 
         Family::Mcs51 => todo!(),
     }

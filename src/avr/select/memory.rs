@@ -1,0 +1,226 @@
+//! Loads and stores.
+
+use takt_semantics::data::Space;
+use takt_semantics::isa::avr::IO_BASE;
+use takt_semantics::isa::avr::Opcode::*;
+use takt_semantics::isa::{Constant, Operand, Register, Watch};
+use takt_semantics::operators::{Binary, Width};
+use takt_semantics::rtl::{self, Expression, Memory, Operation, Value};
+
+use super::build::{Build, as_bytes};
+use crate::avr::MAX_DISPLACEMENT;
+use crate::backend::select::{Byte, Bytes, Selector, bits_in};
+
+/// Where some bytes are, in terms that instructions can use.
+#[derive(Clone, Copy)]
+pub enum Site {
+    Direct(Constant),
+    /// A pointer, and a displacement that leaves all the bytes within reach.
+    Displaced([Register; 2], i32),
+    /// A pointer that each access moves on, so the bytes must be visited in rising order.
+    Rising([Register; 2], Space),
+    /// A pointer to the byte after the last, for visits in falling order.
+    Falling([Register; 2]),
+}
+
+impl Site {
+    /// For `size` bytes, at most one more than the largest displacement.
+    pub fn of(selector: &mut Selector<'_>, memory: Memory, size: u32) -> Self {
+        if memory.space == Space::Code {
+            return Self::rising(selector, memory);
+        }
+        let (pointer, offset) = selector.address(memory);
+        let offset = i32::from(offset);
+        if let Some(address) = Byte::join_constant(&pointer) {
+            return Self::Direct(displaced(address, offset));
+        }
+        if offset < 0 || offset + size.cast_signed() - 1 > MAX_DISPLACEMENT {
+            return Self::Displaced(cursor(selector, &pointer, offset), 0);
+        }
+        Self::Displaced([pointer[0], pointer[1]].map(|byte| selector.in_register(byte)), offset)
+    }
+
+    pub fn rising(selector: &mut Selector<'_>, memory: Memory) -> Self {
+        let (pointer, offset) = selector.address(memory);
+        Self::Rising(cursor(selector, &pointer, offset.into()), memory.space)
+    }
+
+    pub fn load(self, selector: &mut Selector<'_>, index: usize, watch: Watch) -> Register {
+        let result = selector.fresh();
+        let target = Operand::Register(result);
+        match self {
+            Self::Direct(first) => {
+                let address = displaced(first, index as i32);
+                selector.emit_watched(
+                    watch,
+                    if is_io(address, 64) { In } else { Lds },
+                    [target, Operand::Address(address)],
+                );
+            }
+            Self::Displaced(pointer, offset) => match offset + index as i32 {
+                0 => selector.emit_watched(watch, Ld, [target, pair(pointer)]),
+                distance => selector.emit_watched(watch, Ldd, [target, pair(pointer), number(distance)]),
+            },
+            Self::Rising(pointer, Space::Code) => selector.emit_watched(watch, LpmIncrement, [target, pair(pointer)]),
+            Self::Rising(pointer, _) => selector.emit_watched(watch, LdIncrement, [target, pair(pointer)]),
+            Self::Falling(pointer) => selector.emit_watched(watch, LdDecrement, [target, pair(pointer)]),
+        }
+        result
+    }
+
+    pub fn store(self, selector: &mut Selector<'_>, index: usize, source: Register, watch: Watch) {
+        let source = Operand::Register(source);
+        match self {
+            Self::Direct(first) => {
+                let address = displaced(first, index as i32);
+                selector.emit_watched(
+                    watch,
+                    if is_io(address, 64) { Out } else { Sts },
+                    [Operand::Address(address), source],
+                );
+            }
+            Self::Displaced(pointer, offset) => match offset + index as i32 {
+                0 => selector.emit_watched(watch, St, [pair(pointer), source]),
+                distance => selector.emit_watched(watch, Std, [pair(pointer), number(distance), source]),
+            },
+            Self::Rising(pointer, _) => selector.emit_watched(watch, StIncrement, [pair(pointer), source]),
+            Self::Falling(pointer) => selector.emit_watched(watch, StDecrement, [pair(pointer), source]),
+        }
+    }
+}
+
+pub fn load(selector: &mut Selector<'_>, source: Memory, width: Width, wanted: u64, volatile: bool) -> Bytes {
+    let is_wanted = |index: &usize| volatile || bits_in(wanted, *index) != 0;
+    let (Some(first), Some(last)) = ((0..width.into()).find(is_wanted), (0..width.into()).rfind(is_wanted)) else {
+        return Bytes::new();
+    };
+    let start = Memory { offset: source.offset.wrapping_add(first as i16), ..source };
+    let site = Site::of(selector, start, (last + 1 - first) as u32);
+    let watch = if volatile { Watch::READS } else { Watch::NONE };
+    let mut bytes = Byte::split(0, first);
+    bytes.extend((0..=last - first).map(|index| Byte::from(site.load(selector, index, watch))));
+    bytes
+}
+
+pub fn store(selector: &mut Selector<'_>, target: Memory, value: &[Byte], volatile: bool) {
+    let site = Site::of(selector, target, value.len() as u32);
+    if volatile {
+        // The values come first, so that nothing separates the writes.
+        let sources: Vec<Register> = value.iter().map(|&byte| selector.readable(byte)).collect();
+        sources
+            .into_iter()
+            .enumerate()
+            .rev()
+            .for_each(|(index, source)| site.store(selector, index, source, Watch::WRITES));
+    } else {
+        store_in_order(selector, site, value.iter().copied().enumerate());
+    }
+}
+
+fn store_in_order(selector: &mut Selector<'_>, site: Site, bytes: impl Iterator<Item = (usize, Byte)>) {
+    for (index, byte) in bytes {
+        let source = selector.readable(byte);
+        site.store(selector, index, source, Watch::NONE);
+    }
+}
+
+pub fn update(selector: &mut Selector<'_>, target: Memory, operator: Binary, value: Byte) {
+    let site = Site::of(selector, target, 1);
+    let change = match (operator, value.as_number()) {
+        (Binary::Or, Some(bits)) => Some((Sbi, bits)),
+        (Binary::And, Some(bits)) => Some((Cbi, !bits)),
+        _ => None,
+    };
+    if let (Site::Direct(address), Some((opcode, bit))) = (site, change)
+        && is_io(address, 32)
+        && bit.is_power_of_two()
+    {
+        return selector.emit_watched(
+            Watch::BOTH,
+            opcode,
+            [Operand::Address(address), number(bit.trailing_zeros() as i32)],
+        );
+    }
+    let old = site.load(selector, 0, Watch::READS);
+    let new = selector.logic(operator, old.into(), value, 0xFF);
+    let new = selector.readable(new);
+    site.store(selector, 0, new, Watch::WRITES);
+}
+
+/// A plain access at the edge of a pointer, just before that pointer is moved over the same bytes, does the move.
+pub fn select_stepping(selector: &mut Selector<'_>, operation: &Operation) -> bool {
+    let (memory, width) = match *operation {
+        Operation::Load { result, source, volatile: false } => (source, selector.function.widths[result]),
+        Operation::Store { target, value, volatile: false } => (target, selector.function.width(value)),
+        _ => return false,
+    };
+    let Some((moved, step)) = next_step(selector, memory.pointer) else { return false };
+    let mut order: Vec<usize> = (0..width.into()).collect();
+    let is_rising = step == width.into() && memory.offset == 0;
+    let is_falling = step == -i16::from(width) && memory.offset == step && memory.space != Space::Code;
+    if !is_rising && !is_falling {
+        return false;
+    }
+    let old = selector.bytes(memory.pointer);
+    let pointer = cursor(selector, &old, 0);
+    let site = if is_rising { Site::Rising(pointer, memory.space) } else { Site::Falling(pointer) };
+    if is_falling {
+        order.reverse();
+    }
+    match *operation {
+        Operation::Store { value, .. } => {
+            let value = selector.bytes(value);
+            store_in_order(selector, site, order.into_iter().map(|index| (index, value[index])));
+        }
+        _ => {
+            let mut bytes = Byte::split(0, width.into());
+            order.into_iter().for_each(|index| bytes[index] = site.load(selector, index, Watch::NONE).into());
+            selector.define(operation.results()[0], &bytes);
+        }
+    }
+    selector.define(moved, &as_bytes(&pointer));
+    true
+}
+
+/// The result and distance of the next instruction, if it moves `pointer` by a constant.
+fn next_step(selector: &Selector<'_>, pointer: rtl::Operand) -> Option<(Value, i16)> {
+    match selector.upcoming.first()?.operation {
+        Operation::Compute { result, expression: Expression::Offset(from, rtl::Operand::Constant(step, _)) }
+            if from == pointer && pointer.as_value().is_some() =>
+        {
+            Some((result, step as i16))
+        }
+        _ => None,
+    }
+}
+
+/// A pair of its own that holds `pointer + offset`.
+fn cursor(selector: &mut Selector<'_>, pointer: &[Byte], offset: i32) -> [Register; 2] {
+    let bytes = match Byte::join_constant(pointer) {
+        Some(address) => {
+            [0, 1].map(|index| Byte::from(displaced(address, offset).select_byte(index))).into_iter().collect()
+        }
+        None => selector.sum(Binary::Add, pointer, &Byte::split(offset as u64, 2)),
+    };
+    [bytes[0], bytes[1]].map(|byte| selector.copy(byte))
+}
+
+fn displaced(address: Constant, distance: i32) -> Constant {
+    match address.as_number() {
+        Some(number) => Constant::number(number.cast_signed().wrapping_add(distance) & 0xFFFF),
+        None => Constant { offset: address.offset + distance, ..address },
+    }
+}
+
+/// Whether the address is that of one of the first `count` I/O registers.
+pub fn is_io(address: Constant, count: u32) -> bool {
+    address.as_number().is_some_and(|address| (IO_BASE..IO_BASE + count).contains(&address))
+}
+
+fn pair([low, high]: [Register; 2]) -> Operand<Register, Constant> {
+    Operand::Pair(low, high)
+}
+
+fn number(value: i32) -> Operand<Register, Constant> {
+    Operand::Immediate(Constant::number(value))
+}

@@ -1,0 +1,75 @@
+//! Frames on the stack, and dynamic allocation. The stack pointer points at the first free byte.
+
+use takt_semantics::isa::avr::Opcode::{Cli, In, Out, Pop, Push};
+use takt_semantics::isa::avr::{SPH, SPL, SREG};
+use takt_semantics::isa::{Constant, Operand, Register};
+use takt_semantics::operators::Binary;
+use takt_semantics::rtl;
+
+use super::build::Build;
+use crate::avr::ZERO;
+use crate::backend::select::{Byte, Bytes, FrameBase, Selector};
+
+pub fn open_frame(selector: &mut Selector<'_>, size: u32) -> FrameBase {
+    let pointer = if is_small(selector, size) {
+        (0..size).for_each(|_| selector.one(Push, ZERO.into()));
+        read_pointer(selector)
+    } else {
+        lower(selector, &Byte::split(size.into(), 2))
+    };
+    FrameBase { pointer, bias: 1 }
+}
+
+pub fn close_frame(selector: &mut Selector<'_>, base: &FrameBase, size: u32, dynamic: bool) {
+    if is_small(selector, size) && !dynamic {
+        for _ in 0..size {
+            let discarded = selector.fresh();
+            selector.one(Pop, discarded);
+        }
+    } else {
+        let old = selector.sum(Binary::Add, &base.pointer, &Byte::split(size.into(), 2));
+        write_pointer(selector, &old);
+    }
+}
+
+pub fn allocate(selector: &mut Selector<'_>, size: rtl::Operand) -> Bytes {
+    let size = selector.bytes(size);
+    let pointer = lower(selector, &size);
+    selector.sum(Binary::Add, &pointer, &Byte::split(1, 2))
+}
+
+/// Whether a push or pop for each byte beats the seven cycles and six words of arithmetic on the stack pointer.
+fn is_small(selector: &Selector<'_>, size: u32) -> bool {
+    size <= if selector.is_for_speed() { 3 } else { 6 }
+}
+
+fn lower(selector: &mut Selector<'_>, distance: &[Byte]) -> Bytes {
+    let old = read_pointer(selector);
+    let new = selector.sum(Binary::Subtract, &old, distance);
+    write_pointer(selector, &new);
+    new
+}
+
+pub fn read_pointer(selector: &mut Selector<'_>) -> Bytes {
+    [SPL, SPH].into_iter().map(|address| read(selector, address).into()).collect()
+}
+
+/// No interrupt may see one half written. The core runs one more instruction after interrupts come back on.
+pub fn write_pointer(selector: &mut Selector<'_>, value: &[Byte]) {
+    let [low, high] = [value[0], value[1]].map(|byte| selector.readable(byte));
+    let status = read(selector, SREG);
+    selector.emit(Cli, []);
+    for (address, source) in [(SPH, high), (SREG, status), (SPL, low)] {
+        selector.emit(Out, [io(address), Operand::Register(source)]);
+    }
+}
+
+fn read(selector: &mut Selector<'_>, address: u32) -> Register {
+    let result = selector.fresh();
+    selector.emit(In, [Operand::Register(result), io(address)]);
+    result
+}
+
+fn io(address: u32) -> Operand<Register, Constant> {
+    Operand::Address(Constant::number(address.cast_signed()))
+}
