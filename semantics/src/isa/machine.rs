@@ -1,6 +1,8 @@
 //! The state that instructions act on. ERTL, LTL, assembly, the simulator and the cost checker all run on it.
 
-use super::{Instruction, Opcode, Physical, RegisterName, avr, mcs51};
+use std::num::Wrapping;
+
+use super::{Control, Instruction, Physical, RegisterName, State, avr, mcs51};
 use crate::chip::{Chip, Family};
 use crate::data::{Location, Space};
 use crate::trace::{Access, Event};
@@ -79,9 +81,16 @@ impl Machine {
 
     #[inline]
     pub fn execute<R: RegisterName>(&mut self, instruction: &Instruction<R, u32>) -> Flow {
-        match instruction.opcode {
-            Opcode::Avr(opcode) => avr::execute(self, opcode, &instruction.operands),
-            Opcode::Mcs51(opcode) => mcs51::execute(self, opcode, &instruction.operands),
+        let unit = if self.family == Family::Avr { 2 } else { 1 };
+        let far = |page: Wrapping<u16>, pointer: Wrapping<u16>| unit * (u32::from(page.0) << 16 | u32::from(pointer.0));
+        match instruction.run(self) {
+            Control::Next | Control::Branch(Wrapping(0), _) | Control::Skip(Wrapping(0)) => Flow::Next,
+            Control::Branch(_, target) | Control::Jump(target) => Flow::Jump(target),
+            Control::Skip(_) => Flow::Skip,
+            Control::Call(target) => Flow::Call(target),
+            Control::JumpThrough { page, pointer } => Flow::Jump(far(page, pointer)),
+            Control::CallThrough { page, pointer } => Flow::Call(far(page, pointer)),
+            Control::Return => Flow::Return,
         }
     }
 
@@ -187,5 +196,54 @@ impl Machine {
     #[inline]
     pub fn pop_return_address(&mut self) -> u16 {
         u16::from_be_bytes([self.pop(), self.pop()])
+    }
+}
+
+impl State for Machine {
+    type Word = Wrapping<u16>;
+
+    #[inline(always)]
+    fn get<R: RegisterName>(&mut self, name: R) -> Self::Word {
+        Wrapping((*self.register(name)).into())
+    }
+
+    #[inline(always)]
+    fn set<R: RegisterName>(&mut self, name: R, value: Self::Word) {
+        *self.register(name) = value.0 as u8;
+    }
+
+    #[inline(always)]
+    fn flag(&mut self, mask: u8) -> Self::Word {
+        Wrapping((*self.flags() & mask != 0).into())
+    }
+
+    #[inline(always)]
+    fn set_flag(&mut self, mask: u8, value: impl FnOnce() -> Self::Word) {
+        let flags = self.flags();
+        *flags = *flags & !mask | (value().0 as u8 * mask);
+    }
+
+    #[inline(always)]
+    fn read(&mut self, space: Space, page: Self::Word, address: Self::Word) -> Self::Word {
+        Wrapping(self.load(Location { space, address: u32::from(page.0) << 16 | u32::from(address.0) }).into())
+    }
+
+    #[inline(always)]
+    fn write(&mut self, space: Space, address: Self::Word, value: Self::Word) {
+        self.store(Location { space, address: address.0.into() }, value.0 as u8);
+    }
+
+    #[inline(always)]
+    fn push_byte(&mut self, value: Self::Word) {
+        self.push(value.0 as u8);
+    }
+
+    #[inline(always)]
+    fn pop_byte(&mut self) -> Self::Word {
+        Wrapping(self.pop().into())
+    }
+
+    fn next_address(&mut self) -> Self::Word {
+        Wrapping(self.next_address as u16)
     }
 }

@@ -7,6 +7,7 @@ mod instruction;
 mod machine;
 pub mod mcs51;
 mod register;
+mod state;
 #[cfg(test)]
 mod tests;
 pub mod timing;
@@ -16,3 +17,4 @@ pub use encoding::{Decoded, Encoded};
 pub use instruction::{Anchor, Base, Constant, Instruction, Opcode, Operand};
 pub use machine::{Flow, Machine, Watch};
 pub use register::{Physical, Register, RegisterName, RegisterSet};
+pub use state::{Control, State, Word};

@@ -1,44 +1,51 @@
 //! What each instruction does.
 
-use super::flag::{ARITHMETIC, CARRY, HALF_CARRY, INTERRUPT, LOGIC, NEGATIVE, OVERFLOW, SHIFT, SIGN, TRANSFER, ZERO};
-use super::{EIND, Opcode, RAMPZ, SREG, Z};
-use crate::data::{Location, Space};
-use crate::isa::{Flow, Machine, Operand, Physical, RegisterName};
+use super::flag::{CARRY, HALF_CARRY, INTERRUPT, NEGATIVE, OVERFLOW, SIGN, TRANSFER, ZERO};
+use super::{EIND, Opcode, RAMPZ, Z};
+use crate::data::Space;
+use crate::isa::{Control, Operand, Physical, RegisterName, State, Word};
 
-/// The operands must be of the kinds that one of the opcode's forms admits.
 #[inline]
-pub fn execute<R: RegisterName>(machine: &mut Machine, opcode: Opcode, operands: &[Operand<R, u32>; 3]) -> Flow {
+pub fn execute<R: RegisterName, S: State<Word = W>, W: Word>(
+    state: &mut S,
+    opcode: Opcode,
+    operands: &[Operand<R, u32>; 3],
+) -> Control<W> {
     use Opcode::*;
     let [first, second, third] = operands;
-    let mut core = Core(machine);
+    let (zero, one) = (W::number(0), W::number(1));
+    let mut core = Core(state);
     match opcode {
-        Add => core.update(first, second, |core, left, right| core.add(left, right, false)),
-        Adc => core.update(first, second, |core, left, right| core.add(left, right, core.is_set(CARRY))),
-        Lsl => core.update(first, first, |core, left, right| core.add(left, right, false)),
-        Rol => core.update(first, first, |core, left, right| core.add(left, right, core.is_set(CARRY))),
+        Add => core.update(first, second, Core::add),
+        Adc => core.update(first, second, Core::add_on),
+        Lsl => core.update(first, first, Core::add),
+        Rol => core.update(first, first, Core::add_on),
         Sub | Subi => core.update(first, second, Core::subtract),
         Sbc | Sbci => core.update(first, second, Core::subtract_on),
-        Fill => core.update(first, first, Core::subtract_on),
+        Fill => core.set(first, |core| core.subtract_on(zero, zero)),
         Cp | Cpi => _ = core.compute(first, second, Core::subtract),
         Cpc => _ = core.compute(first, second, Core::subtract_on),
-        Neg => core.update(first, first, |core, value, _| core.subtract(0, value)),
-        And | Andi => core.update(first, second, |core, left, right| core.logic(left & right, false)),
-        Or | Ori => core.update(first, second, |core, left, right| core.logic(left | right, false)),
-        Eor => core.update(first, second, |core, left, right| core.logic(left ^ right, false)),
-        Tst => _ = core.compute(first, first, |core, value, _| core.logic(value, false)),
-        Clr => core.update(first, first, |core, _, _| core.logic(0, false)),
-        Inc => core.update(first, first, |core, value, _| core.logic(value.wrapping_add(1), value == 0x7F)),
-        Dec => core.update(first, first, |core, value, _| core.logic(value.wrapping_sub(1), value == 0x80)),
+        Neg => core.update(first, first, |core, value, _| core.subtract(zero, value)),
+        And | Andi => core.update(first, second, |core, left, right| core.logic(left & right)),
+        Or | Ori => core.update(first, second, |core, left, right| core.logic(left | right)),
+        Eor => core.update(first, second, |core, left, right| core.logic(left ^ right)),
+        Tst => _ = core.compute(first, first, |core, value, _| core.logic(value)),
+        Clr => core.set(first, |core| core.logic(zero)),
+        Inc => core.update(first, first, |core, value, _| core.count((value + one).low(), 0x80)),
+        Dec => core.update(first, first, |core, value, _| core.count((value - one).low(), 0x7F)),
         Com => core.update(first, first, |core, value, _| {
-            core.set_flags(CARRY, CARRY);
-            core.logic(!value, false)
+            core.0.set_flag(CARRY, || one);
+            core.logic(value ^ W::number(0xFF))
         }),
-        Swap => core.update(first, first, |_, value, _| value.rotate_left(4)),
-        Lsr => core.update(first, first, |core, value, _| core.shift_right(value, false)),
-        Asr => core.update(first, first, |core, value, _| core.shift_right(value, value >= 0x80)),
-        Ror => core.update(first, first, |core, value, _| core.shift_right(value, core.is_set(CARRY))),
-        Adiw => core.step_word(first, constant(second) as i16),
-        Sbiw => core.step_word(first, -(constant(second) as i16)),
+        Swap => core.update(first, first, |_, value, _| (value << 4 | value >> 4).low()),
+        Lsr => core.update(first, first, |core, value, _| core.shift_right(value, zero)),
+        Asr => core.update(first, first, |core, value, _| core.shift_right(value, value >> 7)),
+        Ror => core.update(first, first, |core, value, _| {
+            let carry = core.0.flag(CARRY);
+            core.shift_right(value, carry)
+        }),
+        Adiw => core.step_word(first, W::number(second.constant() as u16), false),
+        Sbiw => core.step_word(first, W::number(second.constant() as u16), true),
 
         Mul => core.multiply(first, second, [false, false], 0),
         Muls => core.multiply(first, second, [true, true], 0),
@@ -48,132 +55,90 @@ pub fn execute<R: RegisterName>(machine: &mut Machine, opcode: Opcode, operands:
         Fmulsu => core.multiply(first, second, [true, false], 1),
 
         Bld => {
-            core.update(first, second, |core, value, bit| value & !(1 << bit) | u8::from(core.is_set(TRANSFER)) << bit)
+            let bit = core.0.flag(TRANSFER);
+            core.set_bit(first, second, bit);
         }
         Bst => {
-            let is_set = core.bit(first, second);
-            core.set_flags(TRANSFER, when(is_set, TRANSFER));
+            let bit = core.bit(first, second);
+            core.0.set_flag(TRANSFER, || bit);
         }
-        Cbi => core.update(first, second, |_, value, bit| value & !(1 << bit)),
-        Sbi => core.update(first, second, |_, value, bit| value | 1 << bit),
+        Cbi => core.set_bit(first, second, zero),
+        Sbi => core.set_bit(first, second, one),
 
-        Sec => core.set_flags(CARRY, CARRY),
-        Sez => core.set_flags(ZERO, ZERO),
-        Sen => core.set_flags(NEGATIVE, NEGATIVE),
-        Sev => core.set_flags(OVERFLOW, OVERFLOW),
-        Ses => core.set_flags(SIGN, SIGN),
-        Seh => core.set_flags(HALF_CARRY, HALF_CARRY),
-        Set => core.set_flags(TRANSFER, TRANSFER),
-        Sei => core.set_flags(INTERRUPT, INTERRUPT),
-        Clc => core.set_flags(CARRY, 0),
-        Clz => core.set_flags(ZERO, 0),
-        Cln => core.set_flags(NEGATIVE, 0),
-        Clv => core.set_flags(OVERFLOW, 0),
-        Cls => core.set_flags(SIGN, 0),
-        Clh => core.set_flags(HALF_CARRY, 0),
-        Clt => core.set_flags(TRANSFER, 0),
-        Cli => core.set_flags(INTERRUPT, 0),
+        Sec | Sez | Sen | Sev | Ses | Seh | Set | Sei => core.0.set_flag(flag_of(opcode), || one),
+        Clc | Clz | Cln | Clv | Cls | Clh | Clt | Cli => core.0.set_flag(flag_of(opcode), || zero),
 
-        Mov | Ldi | In | Out | Lds | Sts => {
-            let value = core.read(second);
-            core.write(first, value);
-        }
+        Mov | Ldi | In | Out | Lds | Sts => core.set(first, |core| core.read(second)),
         Movw => {
-            let value = core.pair(second);
-            core.set_pair(first, value);
+            let value = core.0.pair(second);
+            core.0.set_pair(first, value);
         }
         Ld => core.load(first, second, Mode::Displace(0), Space::Data),
         LdIncrement => core.load(first, second, Mode::Increment, Space::Data),
         LdDecrement => core.load(first, second, Mode::Decrement, Space::Data),
-        Ldd => core.load(first, second, Mode::Displace(constant(third) as u16), Space::Data),
+        Ldd => core.load(first, second, Mode::Displace(third.constant() as u16), Space::Data),
         St => core.store(first, Mode::Displace(0), second),
         StIncrement => core.store(first, Mode::Increment, second),
         StDecrement => core.store(first, Mode::Decrement, second),
-        Std => core.store(first, Mode::Displace(constant(second) as u16), third),
+        Std => core.store(first, Mode::Displace(second.constant() as u16), third),
         Push => {
             let value = core.read(first);
-            core.0.push(value);
+            core.0.push_byte(value);
         }
-        Pop => {
-            let value = core.0.pop();
-            core.write(first, value);
-        }
+        Pop => core.set(first, |core| core.0.pop_byte()),
         Lpm => core.load(first, second, Mode::Displace(0), Space::Code),
         LpmIncrement => core.load(first, second, Mode::Increment, Space::Code),
         LpmImplied => core.load(&R0, &pair(Z), Mode::Displace(0), Space::Code),
-        Elpm => core.load_extended(first, 0),
-        ElpmIncrement => core.load_extended(first, 1),
-        ElpmImplied => core.load_extended(&R0, 0),
+        Elpm => core.load_extended(first, false),
+        ElpmIncrement => core.load_extended(first, true),
+        ElpmImplied => core.load_extended(&R0, false),
 
-        Brcs => return branch(core.is_set(CARRY), first),
-        Breq => return branch(core.is_set(ZERO), first),
-        Brmi => return branch(core.is_set(NEGATIVE), first),
-        Brvs => return branch(core.is_set(OVERFLOW), first),
-        Brlt => return branch(core.is_set(SIGN), first),
-        Brhs => return branch(core.is_set(HALF_CARRY), first),
-        Brts => return branch(core.is_set(TRANSFER), first),
-        Brie => return branch(core.is_set(INTERRUPT), first),
-        Brcc => return branch(!core.is_set(CARRY), first),
-        Brne => return branch(!core.is_set(ZERO), first),
-        Brpl => return branch(!core.is_set(NEGATIVE), first),
-        Brvc => return branch(!core.is_set(OVERFLOW), first),
-        Brge => return branch(!core.is_set(SIGN), first),
-        Brhc => return branch(!core.is_set(HALF_CARRY), first),
-        Brtc => return branch(!core.is_set(TRANSFER), first),
-        Brid => return branch(!core.is_set(INTERRUPT), first),
-        Cpse => return skip(core.read(first) == core.read(second)),
-        Sbrc | Sbic => return skip(!core.bit(first, second)),
-        Sbrs | Sbis => return skip(core.bit(first, second)),
+        Brcs | Breq | Brmi | Brvs | Brlt | Brhs | Brts | Brie => {
+            return Control::Branch(core.0.flag(flag_of(opcode)), first.constant());
+        }
+        Brcc | Brne | Brpl | Brvc | Brge | Brhc | Brtc | Brid => {
+            return Control::Branch(core.0.flag(flag_of(opcode)).flipped(), first.constant());
+        }
+        Cpse => return Control::Skip((core.read(first) - core.read(second)).low().is_zero()),
+        Sbrc | Sbic => return Control::Skip(core.bit(first, second).flipped()),
+        Sbrs | Sbis => return Control::Skip(core.bit(first, second)),
 
-        Rjmp | Jmp => return Flow::Jump(constant(first)),
-        Ijmp => return Flow::Jump(2 * u32::from(core.pair(&pair(Z)))),
-        Eijmp => return Flow::Jump(2 * core.extended_z(EIND)),
-        Rcall | Call => return Flow::Call(constant(first)),
-        Icall => return Flow::Call(2 * u32::from(core.pair(&pair(Z)))),
-        Eicall => return Flow::Call(2 * core.extended_z(EIND)),
-        Ret => return Flow::Return,
+        Rjmp | Jmp => return Control::Jump(first.constant()),
+        Ijmp => return Control::JumpThrough { page: zero, pointer: core.0.pair(&pair(Z)) },
+        Eijmp => return Control::JumpThrough { page: core.byte_at(EIND), pointer: core.0.pair(&pair(Z)) },
+        Rcall | Call => return Control::Call(first.constant()),
+        Icall => return Control::CallThrough { page: zero, pointer: core.0.pair(&pair(Z)) },
+        Eicall => return Control::CallThrough { page: core.byte_at(EIND), pointer: core.0.pair(&pair(Z)) },
+        Ret => return Control::Return,
         Reti => {
-            core.set_flags(INTERRUPT, INTERRUPT);
-            return Flow::Return;
+            core.0.set_flag(INTERRUPT, || one);
+            return Control::Return;
         }
         Nop | Sleep | Break | Wdr | Spm => {}
     }
-    Flow::Next
+    Control::Next
+}
+
+/// The flag that an instruction sets, clears or branches on.
+#[inline(always)]
+fn flag_of(opcode: Opcode) -> u8 {
+    use Opcode::*;
+    match opcode {
+        Sec | Clc | Brcs | Brcc => CARRY,
+        Sez | Clz | Breq | Brne => ZERO,
+        Sen | Cln | Brmi | Brpl => NEGATIVE,
+        Sev | Clv | Brvs | Brvc => OVERFLOW,
+        Ses | Cls | Brlt | Brge => SIGN,
+        Seh | Clh | Brhs | Brhc => HALF_CARRY,
+        Set | Clt | Brts | Brtc => TRANSFER,
+        _ => INTERRUPT,
+    }
 }
 
 const R0: Operand<Physical, u32> = Operand::Register(Physical(0));
 
 const fn pair(low: Physical) -> Operand<Physical, u32> {
     Operand::Pair(low, Physical(low.0 + 1))
-}
-
-#[inline]
-fn constant<R>(operand: &Operand<R, u32>) -> u32 {
-    match *operand {
-        Operand::Immediate(value) | Operand::Target(value) => value,
-        _ => unreachable!("the form has a constant here"),
-    }
-}
-
-#[inline]
-fn branch<R>(taken: bool, target: &Operand<R, u32>) -> Flow {
-    if taken { Flow::Jump(constant(target)) } else { Flow::Next }
-}
-
-#[inline]
-fn skip(taken: bool) -> Flow {
-    if taken { Flow::Skip } else { Flow::Next }
-}
-
-#[inline]
-fn when(condition: bool, flag: u8) -> u8 {
-    if condition { flag } else { 0 }
-}
-
-/// The flags of `LOGIC`.
-#[inline]
-fn outcome(is_zero: bool, is_negative: bool, overflows: bool) -> u8 {
-    when(is_zero, ZERO) | when(is_negative, NEGATIVE) | when(overflows, OVERFLOW) | when(is_negative != overflows, SIGN)
 }
 
 /// How an access uses its pointer.
@@ -186,182 +151,188 @@ enum Mode {
     Decrement,
 }
 
-struct Core<'a>(&'a mut Machine);
+struct Core<'a, S>(&'a mut S);
 
-impl Core<'_> {
-    #[inline]
-    fn read<R: RegisterName>(&mut self, operand: &Operand<R, u32>) -> u8 {
+impl<S: State<Word = W>, W: Word> Core<'_, S> {
+    #[inline(always)]
+    fn byte_at(&mut self, address: u32) -> W {
+        self.0.read(Space::Data, W::number(0), W::number(address as u16))
+    }
+
+    #[inline(always)]
+    fn read<R: RegisterName>(&mut self, operand: &Operand<R, u32>) -> W {
         match *operand {
-            Operand::Register(name) => *self.0.register(name),
-            Operand::Address(address) => self.0.load(Location { space: Space::Data, address }),
-            _ => constant(operand) as u8,
+            Operand::Register(name) => self.0.get(name),
+            Operand::Address(address) => self.byte_at(address),
+            _ => W::number(operand.constant() as u16).low(),
         }
     }
 
-    #[inline]
-    fn write<R: RegisterName>(&mut self, operand: &Operand<R, u32>, value: u8) {
+    #[inline(always)]
+    fn set<R: RegisterName>(&mut self, operand: &Operand<R, u32>, value: impl FnOnce(&mut Self) -> W) {
+        let value = value(self);
         match *operand {
-            Operand::Register(name) => *self.0.register(name) = value,
-            Operand::Address(address) => self.0.store(Location { space: Space::Data, address }, value),
+            Operand::Register(name) => self.0.set(name, value),
+            Operand::Address(address) => self.0.write(Space::Data, W::number(address as u16), value),
             _ => unreachable!("the form has a register or an address here"),
         }
     }
 
-    #[inline]
-    fn pair<R: RegisterName>(&mut self, operand: &Operand<R, u32>) -> u16 {
-        let Operand::Pair(low, high) = *operand else { unreachable!("the form has a pair here") };
-        u16::from_le_bytes([*self.0.register(low), *self.0.register(high)])
+    #[inline(always)]
+    fn bit<R: RegisterName>(&mut self, byte: &Operand<R, u32>, number: &Operand<R, u32>) -> W {
+        self.read(byte).bit(number.constant() as usize)
     }
 
-    #[inline]
-    fn set_pair<R: RegisterName>(&mut self, operand: &Operand<R, u32>, value: u16) {
-        let Operand::Pair(low, high) = *operand else { unreachable!("the form has a pair here") };
-        *self.0.register(low) = value as u8;
-        *self.0.register(high) = (value >> 8) as u8;
+    #[inline(always)]
+    fn set_bit<R: RegisterName>(&mut self, byte: &Operand<R, u32>, number: &Operand<R, u32>, bit: W) {
+        let position = number.constant() as usize;
+        self.set(byte, |core| core.read(byte) & W::number(0xFF ^ 1 << position) | bit << position);
     }
 
-    #[inline]
-    fn bit<R: RegisterName>(&mut self, byte: &Operand<R, u32>, number: &Operand<R, u32>) -> bool {
-        self.read(byte) >> constant(number) & 1 != 0
-    }
-
-    #[inline]
-    fn is_set(&self, flag: u8) -> bool {
-        self.0.data[SREG as usize] & flag != 0
-    }
-
-    #[inline]
-    fn set_flags(&mut self, mask: u8, values: u8) {
-        let status = &mut self.0.data[SREG as usize];
-        *status = *status & !mask | values;
-    }
-
-    #[inline]
+    #[inline(always)]
     fn compute<R: RegisterName>(
         &mut self,
         left: &Operand<R, u32>,
         right: &Operand<R, u32>,
-        operation: impl FnOnce(&mut Self, u8, u8) -> u8,
-    ) -> u8 {
+        operation: impl FnOnce(&mut Self, W, W) -> W,
+    ) -> W {
         let (left, right) = (self.read(left), self.read(right));
         operation(self, left, right)
     }
 
-    #[inline]
+    #[inline(always)]
     fn update<R: RegisterName>(
         &mut self,
         left: &Operand<R, u32>,
         right: &Operand<R, u32>,
-        operation: impl FnOnce(&mut Self, u8, u8) -> u8,
+        operation: impl FnOnce(&mut Self, W, W) -> W,
     ) {
-        let result = self.compute(left, right, operation);
-        self.write(left, result);
+        self.set(left, |core| core.compute(left, right, operation));
     }
 
-    #[inline]
-    fn add(&mut self, left: u8, right: u8, carry: bool) -> u8 {
-        let sum = u16::from(left) + u16::from(right) + u16::from(carry);
-        self.arithmetic(sum, left ^ right, true)
+    /// Sets Z, N, V and S.
+    #[inline(always)]
+    fn outcome(&mut self, is_zero: impl Fn() -> W, is_negative: impl Fn() -> W, overflows: impl Fn() -> W) {
+        self.0.set_flag(ZERO, is_zero);
+        self.0.set_flag(NEGATIVE, &is_negative);
+        self.0.set_flag(OVERFLOW, &overflows);
+        self.0.set_flag(SIGN, || is_negative() ^ overflows());
     }
 
-    #[inline]
-    fn subtract(&mut self, left: u8, right: u8) -> u8 {
-        self.arithmetic(u16::from(left).wrapping_sub(right.into()), left ^ right, true)
+    #[inline(always)]
+    fn add(&mut self, left: W, right: W) -> W {
+        self.arithmetic(left + right, left, right, W::number(1))
+    }
+
+    #[inline(always)]
+    fn add_on(&mut self, left: W, right: W) -> W {
+        let carry = self.0.flag(CARRY);
+        self.arithmetic(left + right + carry, left, right, W::number(1))
+    }
+
+    #[inline(always)]
+    fn subtract(&mut self, left: W, right: W) -> W {
+        self.arithmetic(left - right, left, right, W::number(1))
     }
 
     /// A later byte of a subtraction: it takes the borrow, and is zero only if the earlier bytes were.
-    #[inline]
-    fn subtract_on(&mut self, left: u8, right: u8) -> u8 {
-        let difference = u16::from(left).wrapping_sub(u16::from(right) + u16::from(self.is_set(CARRY)));
-        self.arithmetic(difference, left ^ right, self.is_set(ZERO))
+    #[inline(always)]
+    fn subtract_on(&mut self, left: W, right: W) -> W {
+        let (borrow, was_zero) = (self.0.flag(CARRY), self.0.flag(ZERO));
+        self.arithmetic(left - right - borrow, left, right, was_zero)
     }
 
     /// The carry or borrow into each bit is what the result has beyond the exclusive or of the operands.
-    #[inline]
-    fn arithmetic(&mut self, wide: u16, without_carries: u8, may_be_zero: bool) -> u8 {
-        let carry_into = |bit: u32| (wide ^ u16::from(without_carries)) >> bit & 1 != 0;
-        let result = wide as u8;
-        let flags = outcome(result == 0 && may_be_zero, result >= 0x80, carry_into(7) != carry_into(8));
-        self.set_flags(ARITHMETIC, flags | when(carry_into(8), CARRY) | when(carry_into(4), HALF_CARRY));
+    #[inline(always)]
+    fn arithmetic(&mut self, wide: W, left: W, right: W, may_be_zero: W) -> W {
+        let (result, carry_into) = (wide.low(), |position: usize| (wide ^ left ^ right).bit(position));
+        self.outcome(|| result.is_zero() & may_be_zero, || result >> 7, || carry_into(7) ^ wide.bit(8));
+        self.0.set_flag(CARRY, || wide.bit(8));
+        self.0.set_flag(HALF_CARRY, || carry_into(4));
         result
     }
 
-    #[inline]
-    fn logic(&mut self, result: u8, overflows: bool) -> u8 {
-        self.set_flags(LOGIC, outcome(result == 0, result >= 0x80, overflows));
+    #[inline(always)]
+    fn logic(&mut self, result: W) -> W {
+        self.outcome(|| result.is_zero(), || result >> 7, || W::number(0));
         result
     }
 
-    #[inline]
-    fn shift_right(&mut self, value: u8, top: bool) -> u8 {
-        let (result, carry) = (value >> 1 | u8::from(top) << 7, value & 1 != 0);
-        self.set_flags(SHIFT, outcome(result == 0, top, top != carry) | when(carry, CARRY));
+    /// A step of one, which overflows only into `wrapped`.
+    #[inline(always)]
+    fn count(&mut self, result: W, wrapped: u16) -> W {
+        self.outcome(|| result.is_zero(), || result >> 7, || (result ^ W::number(wrapped)).is_zero());
         result
     }
 
-    #[inline]
-    fn step_word<R: RegisterName>(&mut self, operand: &Operand<R, u32>, step: i16) {
-        let value = self.pair(operand);
-        let (result, carry) = value.overflowing_add_signed(step);
-        let overflows = value.cast_signed().checked_add(step).is_none();
-        self.set_flags(SHIFT, outcome(result == 0, result >= 0x8000, overflows) | when(carry, CARRY));
-        self.set_pair(operand, result);
+    #[inline(always)]
+    fn shift_right(&mut self, value: W, top: W) -> W {
+        let result = value >> 1 | top << 7;
+        self.outcome(|| result.is_zero(), || top, || top ^ value.bit(0));
+        self.0.set_flag(CARRY, || value.bit(0));
+        result
     }
 
-    #[inline]
+    #[inline(always)]
+    fn step_word<R: RegisterName>(&mut self, operand: &Operand<R, u32>, step: W, subtracts: bool) {
+        let value = self.0.pair(operand);
+        let result = if subtracts { value - step } else { value + step };
+        let (lower, higher) = if subtracts { (result, value) } else { (value, result) };
+        self.outcome(|| result.is_zero(), || result >> 15, || (lower >> 15).flipped() & higher >> 15);
+        self.0.set_flag(CARRY, || lower >> 15 & (higher >> 15).flipped());
+        self.0.set_pair(operand, result);
+    }
+
+    #[inline(always)]
     fn multiply<R: RegisterName>(
         &mut self,
         left: &Operand<R, u32>,
         right: &Operand<R, u32>,
         signed: [bool; 2],
-        shift: u32,
+        shift: usize,
     ) {
-        let widen = |value: u8, signed: bool| if signed { i32::from(value.cast_signed()) } else { i32::from(value) };
-        let product = (widen(self.read(left), signed[0]) * widen(self.read(right), signed[1])) as u16;
-        self.set_flags(CARRY | ZERO, when(product >= 0x8000, CARRY) | when(product << shift == 0, ZERO));
-        self.set_pair(&pair(Physical(0)), product << shift);
+        let widen = |value: W, signed: bool| if signed { (value ^ W::number(0x80)) - W::number(0x80) } else { value };
+        let product = widen(self.read(left), signed[0]) * widen(self.read(right), signed[1]);
+        self.0.set_flag(CARRY, || product >> 15);
+        self.0.set_flag(ZERO, || (product << shift).is_zero());
+        self.0.set_pair(&pair(Physical(0)), product << shift);
     }
 
-    #[inline]
-    fn address<R: RegisterName>(&mut self, pointer: &Operand<R, u32>, mode: Mode) -> u32 {
-        let value = self.pair(pointer);
-        u32::from(match mode {
-            Mode::Displace(distance) => value.wrapping_add(distance),
+    #[inline(always)]
+    fn address<R: RegisterName>(&mut self, pointer: &Operand<R, u32>, mode: Mode) -> W {
+        let (value, one) = (self.0.pair(pointer), W::number(1));
+        match mode {
+            Mode::Displace(distance) => value + W::number(distance),
             Mode::Increment => {
-                self.set_pair(pointer, value.wrapping_add(1));
+                self.0.set_pair(pointer, value + one);
                 value
             }
             Mode::Decrement => {
-                self.set_pair(pointer, value.wrapping_sub(1));
-                value.wrapping_sub(1)
+                self.0.set_pair(pointer, value - one);
+                value - one
             }
-        })
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     fn load<R: RegisterName>(&mut self, target: &Operand<R, u32>, pointer: &Operand<R, u32>, mode: Mode, space: Space) {
         let address = self.address(pointer, mode);
-        let value = self.0.load(Location { space, address });
-        self.write(target, value);
+        self.set(target, |core| core.0.read(space, W::number(0), address));
     }
 
-    #[inline]
+    #[inline(always)]
     fn store<R: RegisterName>(&mut self, pointer: &Operand<R, u32>, mode: Mode, source: &Operand<R, u32>) {
         let value = self.read(source);
         let address = self.address(pointer, mode);
-        self.0.store(Location { space: Space::Data, address }, value);
+        self.0.write(Space::Data, address, value);
     }
 
-    /// Z, with the I/O register at `high` as its third byte.
-    fn extended_z(&mut self, high: u32) -> u32 {
-        u32::from(self.0.data[high as usize]) << 16 | u32::from(self.pair(&pair(Z)))
-    }
-
-    fn load_extended<R: RegisterName>(&mut self, target: &Operand<R, u32>, step: u32) {
-        let address = self.extended_z(RAMPZ);
-        let value = self.0.load(Location { space: Space::Code, address });
-        self.set_pair(&pair(Z), (address + step) as u16);
-        self.0.data[RAMPZ as usize] = ((address + step) >> 16) as u8;
-        self.write(target, value);
+    fn load_extended<R: RegisterName>(&mut self, target: &Operand<R, u32>, steps: bool) {
+        let page = self.byte_at(RAMPZ);
+        let address = self.address(&pair(Z), if steps { Mode::Increment } else { Mode::Displace(0) });
+        self.set(target, |core| core.0.read(Space::Code, page, address));
+        if steps {
+            self.0.write(Space::Data, W::number(RAMPZ as u16), (page + (address + W::number(1)).is_zero()).low());
+        }
     }
 }

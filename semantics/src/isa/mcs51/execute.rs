@@ -1,8 +1,8 @@
 //! What each instruction does.
 
 use super::{A, CARRY, HALF_CARRY, OVERFLOW, Opcode, P2, PARITY, PSW, SP};
-use crate::data::{Location, Space};
-use crate::isa::{Flow, Machine, Operand, RegisterName};
+use crate::data::Space;
+use crate::isa::{Control, Machine, Operand, RegisterName, State, Word};
 
 /// The four ports, whose latches are all ones at reset.
 const PORTS: [usize; 4] = [0x80, 0x90, 0xA0, 0xB0];
@@ -13,293 +13,281 @@ pub fn reset(machine: &mut Machine) {
     PORTS.into_iter().for_each(|port| machine.special[port] = 0xFF);
 }
 
-/// The operands must be those of one of the opcode's forms.
 #[inline]
-pub fn execute<R: RegisterName>(machine: &mut Machine, opcode: Opcode, operands: &[Operand<R, u32>; 3]) -> Flow {
-    let &[first, second, third] = operands;
-    let carry = *machine.flags() & CARRY != 0;
+pub fn execute<R: RegisterName, S: State<Word = W>, W: Word>(
+    state: &mut S,
+    opcode: Opcode,
+    operands: &[Operand<R, u32>; 3],
+) -> Control<W> {
+    let [first, second, third] = operands;
+    let (zero, one) = (W::number(0), W::number(1));
+    let mut core = Core(state);
     match opcode {
         Opcode::Nop => {}
-        Opcode::Mov => {
-            let value = read(machine, second);
-            write(machine, first, value);
-        }
-        Opcode::MovPointer => write_pair(machine, first, constant(second) as u16),
+        Opcode::Mov => core.set(first, |core| core.read(second)),
+        Opcode::MovPointer => core.0.set_pair(first, W::number(second.constant() as u16)),
         Opcode::MovxLoad | Opcode::MovxLoadPaged => {
-            let location = external(machine, second);
-            let value = machine.load(location);
-            write(machine, first, value);
+            let address = core.external(second);
+            core.set(first, |core| core.0.read(Space::External, zero, address));
         }
         Opcode::MovxStore | Opcode::MovxStorePaged => {
-            let (location, value) = (external(machine, first), read(machine, second));
-            machine.store(location, value);
+            let (address, value) = (core.external(first), core.read(second));
+            core.0.write(Space::External, address, value);
         }
         Opcode::Movc | Opcode::MovcRelative => {
-            let base = if opcode == Opcode::Movc { read_pair(machine, second) } else { machine.next_address as u16 };
-            let address = base.wrapping_add(read(machine, first).into()).into();
-            let value = machine.load(Location { space: Space::Code, address });
-            write(machine, first, value);
+            let base = if opcode == Opcode::Movc { core.0.pair(second) } else { core.0.next_address() };
+            let address = base + core.read(first);
+            core.set(first, |core| core.0.read(Space::Code, zero, address));
         }
         // SP rises before the operand is read, so `push sp` pushes the new value.
         Opcode::Push => {
-            let address = (machine.stack_pointer() + 1) & 0xFF;
-            machine.set_stack_pointer(address);
-            let value = read(machine, first);
-            if let Some(cell) = machine.cell(Location { space: Space::Data, address }) {
-                *cell = value;
-            }
+            let value = core.read(first);
+            core.0.push_byte(if names(first, SP.index()) { (value + one).low() } else { value });
         }
-        Opcode::Pop => {
-            let value = machine.pop();
-            write(machine, first, value);
-        }
+        Opcode::Pop => core.set(first, |core| core.0.pop_byte()),
         Opcode::Xch | Opcode::Xchd => {
-            let (left, right) = (read(machine, first), read(machine, second));
-            let difference = (left ^ right) & if opcode == Opcode::Xch { 0xFF } else { 0x0F };
-            write(machine, second, right ^ difference);
-            write(machine, first, left ^ difference);
+            let (left, right) = (core.read(first), core.read(second));
+            let moved = if opcode == Opcode::Xch { 0xFF } else { 0x0F };
+            let mix = |own: W, other: W| own & W::number(0xFF ^ moved) | other & W::number(moved);
+            core.set(second, |_| mix(right, left));
+            core.set(first, |_| mix(left, right));
         }
-        Opcode::Add => add(machine, first, second, false, false),
-        Opcode::Addc => add(machine, first, second, carry, false),
-        Opcode::Subb => add(machine, first, second, carry, true),
-        Opcode::Inc => _ = modify(machine, first, |value| value.wrapping_add(1)),
-        Opcode::Dec => _ = modify(machine, first, |value| value.wrapping_sub(1)),
+        Opcode::Add => core.add(first, second, |left, right, _| left + right),
+        Opcode::Addc => core.add(first, second, |left, right, state| left + right + state.flag(CARRY)),
+        Opcode::Subb => core.add(first, second, |left, right, state| left - right - state.flag(CARRY)),
+        Opcode::Inc => _ = core.modify(first, |value| value + one),
+        Opcode::Dec => _ = core.modify(first, |value| value - one),
         Opcode::IncPointer => {
-            let pointer = read_pair(machine, first);
-            write_pair(machine, first, pointer.wrapping_add(1));
+            let pointer = core.0.pair(first);
+            core.0.set_pair(first, pointer + one);
         }
         Opcode::Mul => {
-            let [low, high] = (u16::from(read(machine, first)) * u16::from(read(machine, second))).to_le_bytes();
-            write(machine, first, low);
-            write(machine, second, high);
-            set_flags(machine, CARRY | OVERFLOW, if high != 0 { OVERFLOW } else { 0 });
+            let product = core.read(first) * core.read(second);
+            core.set_both(first, second, [product.low(), product >> 8], || (product >> 8).is_zero().flipped());
         }
         // The manual leaves A and B undefined after a division by zero; here they keep their values.
         Opcode::Div => {
-            let (dividend, divisor) = (read(machine, first), read(machine, second));
-            write(machine, first, dividend.checked_div(divisor).unwrap_or(dividend));
-            write(machine, second, dividend.checked_rem(divisor).unwrap_or(divisor));
-            set_flags(machine, CARRY | OVERFLOW, if divisor == 0 { OVERFLOW } else { 0 });
+            let (dividend, divisor) = (core.read(first), core.read(second));
+            let quotient = dividend.quotient(divisor);
+            let remainder = (dividend - quotient * divisor) & (divisor.is_zero() - one);
+            core.set_both(first, second, [quotient.low(), remainder.low()], || divisor.is_zero());
         }
         Opcode::Da => {
-            let mut sum = u16::from(read(machine, first));
-            if sum & 0x0F > 9 || *machine.flags() & HALF_CARRY != 0 {
-                sum += 0x06;
-            }
-            if sum > 0x9F || carry {
-                sum += 0x60;
-            }
-            write(machine, first, sum as u8);
-            set_carry(machine, carry || sum > 0xFF);
+            let (value, carry) = (core.read(first), core.0.flag(CARRY));
+            let units =
+                value + (W::number(9).is_below(value & W::number(0x0F)) | core.0.flag(HALF_CARRY)) * W::number(0x06);
+            let sum = units + (W::number(0x9F).is_below(units) | carry) * W::number(0x60);
+            core.set(first, |_| sum.low());
+            core.0.set_flag(CARRY, || carry | sum.bit(8));
         }
-        Opcode::Anl => combine(machine, first, second, |left, right| left & right),
-        Opcode::Orl => combine(machine, first, second, |left, right| left | right),
-        Opcode::Xrl => combine(machine, first, second, |left, right| left ^ right),
-        Opcode::Clr => write(machine, first, 0),
-        Opcode::Cpl => _ = modify(machine, first, |value| !value),
-        Opcode::Rl => _ = modify(machine, first, |value| value.rotate_left(1)),
-        Opcode::Rr => _ = modify(machine, first, |value| value.rotate_right(1)),
-        Opcode::Swap => _ = modify(machine, first, |value| value.rotate_left(4)),
+        Opcode::Anl => core.combine(first, second, |left, right| left & right),
+        Opcode::Orl => core.combine(first, second, |left, right| left | right),
+        Opcode::Xrl => core.combine(first, second, |left, right| left ^ right),
+        Opcode::Clr => core.set(first, |_| zero),
+        Opcode::Cpl => _ = core.modify(first, |value| value ^ W::number(0xFF)),
+        Opcode::Rl => _ = core.modify(first, |value| value << 1 | value >> 7),
+        Opcode::Rr => _ = core.modify(first, |value| value << 7 | value >> 1),
+        Opcode::Swap => _ = core.modify(first, |value| value << 4 | value >> 4),
         Opcode::Rlc => {
-            let old = modify(machine, first, |value| value << 1 | u8::from(carry));
-            set_carry(machine, old & 0x80 != 0);
+            let carry = core.0.flag(CARRY);
+            let old = core.modify(first, |value| value << 1 | carry);
+            core.0.set_flag(CARRY, || old >> 7);
         }
         Opcode::Rrc => {
-            let old = modify(machine, first, |value| value >> 1 | u8::from(carry) << 7);
-            set_carry(machine, old & 1 != 0);
+            let carry = core.0.flag(CARRY);
+            let old = core.modify(first, |value| value >> 1 | carry << 7);
+            core.0.set_flag(CARRY, || old.bit(0));
         }
-        Opcode::ClrCarry => set_carry(machine, false),
-        Opcode::SetCarry => set_carry(machine, true),
-        Opcode::CplCarry => set_carry(machine, !carry),
-        Opcode::ClrBit => _ = modify(machine, first, |value| value & !bit_mask(first)),
-        Opcode::SetBit => _ = modify(machine, first, |value| value | bit_mask(first)),
-        Opcode::CplBit => _ = modify(machine, first, |value| value ^ bit_mask(first)),
+        Opcode::ClrCarry => core.0.set_flag(CARRY, || zero),
+        Opcode::SetCarry => core.0.set_flag(CARRY, || one),
+        Opcode::CplCarry => core.change_carry(|carry| carry.flipped()),
+        Opcode::ClrBit => _ = core.change_bit(first, |_| zero),
+        Opcode::SetBit => _ = core.change_bit(first, |_| one),
+        Opcode::CplBit => _ = core.change_bit(first, W::flipped),
         Opcode::StoreCarry => {
-            modify(machine, first, |value| if carry { value | bit_mask(first) } else { value & !bit_mask(first) });
+            let carry = core.0.flag(CARRY);
+            core.change_bit(first, |_| carry);
         }
-        Opcode::LoadCarry => carry_from_bit(machine, first, |bit| bit),
-        Opcode::AnlCarry => carry_from_bit(machine, first, |bit| carry && bit),
-        Opcode::AnlCarryNot => carry_from_bit(machine, first, |bit| carry && !bit),
-        Opcode::OrlCarry => carry_from_bit(machine, first, |bit| carry || bit),
-        Opcode::OrlCarryNot => carry_from_bit(machine, first, |bit| carry || !bit),
-        Opcode::Jc => return branch(carry, first),
-        Opcode::Jnc => return branch(!carry, first),
-        Opcode::Jb => return branch(read(machine, first) & bit_mask(first) != 0, second),
-        Opcode::Jnb => return branch(read(machine, first) & bit_mask(first) == 0, second),
-        Opcode::Jbc => {
-            let old = modify(machine, first, |value| value & !bit_mask(first));
-            return branch(old & bit_mask(first) != 0, second);
+        Opcode::LoadCarry => {
+            let bit = core.bit(first);
+            core.0.set_flag(CARRY, || bit);
         }
-        Opcode::Jz => return branch(read(machine, first) == 0, second),
-        Opcode::Jnz => return branch(read(machine, first) != 0, second),
+        Opcode::AnlCarry => core.carry_with_bit(first, |carry, bit| carry & bit),
+        Opcode::AnlCarryNot => core.carry_with_bit(first, |carry, bit| carry & bit.flipped()),
+        Opcode::OrlCarry => core.carry_with_bit(first, |carry, bit| carry | bit),
+        Opcode::OrlCarryNot => core.carry_with_bit(first, |carry, bit| carry | bit.flipped()),
+        Opcode::Jc => return Control::Branch(core.0.flag(CARRY), target(first)),
+        Opcode::Jnc => return Control::Branch(core.0.flag(CARRY).flipped(), target(first)),
+        Opcode::Jb => return Control::Branch(core.bit(first), target(second)),
+        Opcode::Jnb => return Control::Branch(core.bit(first).flipped(), target(second)),
+        Opcode::Jbc => return Control::Branch(core.change_bit(first, |_| zero), target(second)),
+        Opcode::Jz => return Control::Branch(core.read(first).is_zero(), target(second)),
+        Opcode::Jnz => return Control::Branch(core.read(first).is_zero().flipped(), target(second)),
         Opcode::Cjne => {
-            let (left, right) = (read(machine, first), read(machine, second));
-            set_carry(machine, left < right);
-            return branch(left != right, third);
+            let (left, right) = (core.read(first), core.read(second));
+            core.0.set_flag(CARRY, || (left - right).bit(8));
+            return Control::Branch((left ^ right).is_zero().flipped(), target(third));
         }
-        Opcode::Djnz => return branch(modify(machine, first, |value| value.wrapping_sub(1)) != 1, second),
-        Opcode::Sjmp | Opcode::Ajmp | Opcode::Ljmp => return branch(true, first),
+        Opcode::Djnz => {
+            let old = core.modify(first, |value| value - one);
+            return Control::Branch((old - one).low().is_zero().flipped(), target(second));
+        }
+        Opcode::Sjmp | Opcode::Ajmp | Opcode::Ljmp => return Control::Jump(target(first)),
         Opcode::JmpIndexed => {
-            return Flow::Jump(read_pair(machine, second).wrapping_add(read(machine, first).into()).into());
+            return Control::JumpThrough { page: zero, pointer: core.0.pair(second) + core.read(first) };
         }
-        Opcode::Acall | Opcode::Lcall => return Flow::Call(constant(first) & 0xFFFF),
-        Opcode::Ret | Opcode::Reti => return Flow::Return,
+        Opcode::Acall | Opcode::Lcall => return Control::Call(target(first)),
+        Opcode::Ret | Opcode::Reti => return Control::Return,
     }
-    Flow::Next
+    Control::Next
 }
 
 /// The program counter has 16 bits, so a relative target wraps.
-#[inline]
-fn branch<R: RegisterName>(taken: bool, target: Operand<R, u32>) -> Flow {
-    if taken { Flow::Jump(constant(target) & 0xFFFF) } else { Flow::Next }
+#[inline(always)]
+fn target<R>(operand: &Operand<R, u32>) -> u32 {
+    operand.constant() & 0xFFFF
 }
 
-#[inline]
-fn constant<R: RegisterName>(operand: Operand<R, u32>) -> u32 {
-    match operand {
-        Operand::Immediate(value) | Operand::Target(value) => value,
-        _ => unreachable!("the form has a constant here"),
-    }
-}
-
-#[inline]
-fn bit_mask<R: RegisterName>(operand: Operand<R, u32>) -> u8 {
-    match operand {
-        Operand::RegisterBit(_, bit) | Operand::AddressBit(_, bit) => 1 << bit,
+#[inline(always)]
+fn position<R>(operand: &Operand<R, u32>) -> usize {
+    match *operand {
+        Operand::RegisterBit(_, bit) | Operand::AddressBit(_, bit) => bit.into(),
         _ => unreachable!("the form has a bit here"),
     }
 }
 
-#[inline]
-fn direct(address: u32) -> Location {
-    Location { space: if address < 0x80 { Space::Data } else { Space::Special }, address }
-}
-
-#[inline]
-fn indirect<R: RegisterName>(machine: &mut Machine, pointer: R) -> Location {
-    Location { space: Space::Data, address: (*machine.register(pointer)).into() }
-}
-
-#[inline]
-fn external<R: RegisterName>(machine: &mut Machine, pointer: Operand<R, u32>) -> Location {
-    let address = match pointer {
-        Operand::Register(low) => u16::from_le_bytes([*machine.register(low), *machine.register(P2)]),
-        pair => read_pair(machine, pair),
-    };
-    Location { space: Space::External, address: address.into() }
-}
-
-/// For a bit operand, its whole byte.
+/// Whether the operand is the byte at this direct address.
 #[inline(always)]
-fn read<R: RegisterName>(machine: &mut Machine, operand: Operand<R, u32>) -> u8 {
-    match operand {
-        Operand::Register(name) | Operand::RegisterBit(name, _) => {
-            if name.index() == PSW.index() {
-                refresh_parity(machine);
-            }
-            *machine.register(name)
-        }
-        Operand::Address(address) | Operand::AddressBit(address, _) => {
-            if address as usize == PSW.index() {
-                refresh_parity(machine);
-            }
-            machine.load(direct(address))
-        }
-        Operand::Indirect(pointer) => {
-            let location = indirect(machine, pointer);
-            machine.load(location)
-        }
-        Operand::Immediate(value) => value as u8,
-        Operand::None | Operand::Pair(..) | Operand::Target(_) => unreachable!("the form has a byte here"),
+fn names<R: RegisterName>(operand: &Operand<R, u32>, direct: usize) -> bool {
+    match *operand {
+        Operand::Register(name) | Operand::RegisterBit(name, _) => name.index() == direct,
+        Operand::Address(address) | Operand::AddressBit(address, _) => address as usize == direct,
+        _ => false,
     }
 }
 
 #[inline(always)]
-fn write<R: RegisterName>(machine: &mut Machine, operand: Operand<R, u32>, value: u8) {
-    match operand {
-        Operand::Register(name) | Operand::RegisterBit(name, _) => *machine.register(name) = value,
-        Operand::Address(address) | Operand::AddressBit(address, _) => machine.store(direct(address), value),
-        Operand::Indirect(pointer) => {
-            let location = indirect(machine, pointer);
-            machine.store(location, value);
+fn space_of(direct: u32) -> Space {
+    if direct < 0x80 { Space::Data } else { Space::Special }
+}
+
+struct Core<'a, S>(&'a mut S);
+
+impl<S: State<Word = W>, W: Word> Core<'_, S> {
+    /// For a bit operand, its whole byte.
+    #[inline(always)]
+    fn read<R: RegisterName>(&mut self, operand: &Operand<R, u32>) -> W {
+        // PSW.P follows A. Only a read of PSW can tell, so it is brought up to date there.
+        if names(operand, PSW.index()) {
+            let value = self.0.get(A);
+            self.0.set_flag(PARITY, || [4, 2, 1].into_iter().fold(value, |bits, half| bits ^ bits >> half).bit(0));
         }
-        Operand::None | Operand::Pair(..) | Operand::Immediate(_) | Operand::Target(_) => {
-            unreachable!("the form has a writable byte here")
+        let (space, address) = match *operand {
+            Operand::Register(name) | Operand::RegisterBit(name, _) => return self.0.get(name),
+            Operand::Address(address) | Operand::AddressBit(address, _) => {
+                (space_of(address), W::number(address as u16))
+            }
+            Operand::Indirect(pointer) => (Space::Data, self.0.get(pointer)),
+            _ => return W::number(operand.constant() as u16).low(),
+        };
+        self.0.read(space, W::number(0), address)
+    }
+
+    #[inline(always)]
+    fn set<R: RegisterName>(&mut self, operand: &Operand<R, u32>, value: impl FnOnce(&mut Self) -> W) {
+        let value = value(self);
+        let (space, address) = match *operand {
+            Operand::Register(name) | Operand::RegisterBit(name, _) => return self.0.set(name, value),
+            Operand::Address(address) | Operand::AddressBit(address, _) => {
+                (space_of(address), W::number(address as u16))
+            }
+            Operand::Indirect(pointer) => (Space::Data, self.0.get(pointer)),
+            _ => unreachable!("the form has a writable byte here"),
+        };
+        self.0.write(space, address, value);
+    }
+
+    #[inline(always)]
+    fn external<R: RegisterName>(&mut self, pointer: &Operand<R, u32>) -> W {
+        match *pointer {
+            Operand::Register(low) => self.0.get(low) | self.0.get(P2) << 8,
+            _ => self.0.pair(pointer),
         }
     }
-}
 
-/// Returns the old value.
-#[inline]
-fn modify<R: RegisterName>(machine: &mut Machine, operand: Operand<R, u32>, change: impl FnOnce(u8) -> u8) -> u8 {
-    let old = read(machine, operand);
-    write(machine, operand, change(old));
-    old
-}
-
-#[inline]
-fn combine<R: RegisterName>(
-    machine: &mut Machine,
-    target: Operand<R, u32>,
-    source: Operand<R, u32>,
-    operator: impl FnOnce(u8, u8) -> u8,
-) {
-    let right = read(machine, source);
-    modify(machine, target, |left| operator(left, right));
-}
-
-#[inline]
-fn read_pair<R: RegisterName>(machine: &mut Machine, operand: Operand<R, u32>) -> u16 {
-    let Operand::Pair(low, high) = operand else { unreachable!("the form has DPTR here") };
-    u16::from_le_bytes([*machine.register(low), *machine.register(high)])
-}
-
-#[inline]
-fn write_pair<R: RegisterName>(machine: &mut Machine, operand: Operand<R, u32>, value: u16) {
-    for (name, byte) in operand.registers().zip(value.to_le_bytes()) {
-        *machine.register(name) = byte;
+    /// Returns the old value.
+    #[inline(always)]
+    fn modify<R: RegisterName>(&mut self, operand: &Operand<R, u32>, change: impl FnOnce(W) -> W) -> W {
+        let old = self.read(operand);
+        self.set(operand, |_| change(old).low());
+        old
     }
-}
 
-/// Bit n of `left ^ right ^ result` is the carry, or the borrow, into position n.
-#[inline]
-fn add<R: RegisterName>(
-    machine: &mut Machine,
-    target: Operand<R, u32>,
-    source: Operand<R, u32>,
-    carry: bool,
-    subtract: bool,
-) {
-    let (left, right) = (u16::from(read(machine, target)), u16::from(read(machine, source)));
-    let term = right + u16::from(carry);
-    let result = if subtract { left.wrapping_sub(term) } else { left + term };
-    let carry_into = |position: u8| (left ^ right ^ result) >> position & 1 != 0;
-    let flag = |set: bool, mask: u8| if set { mask } else { 0 };
-    let flags =
-        flag(carry_into(8), CARRY) | flag(carry_into(4), HALF_CARRY) | flag(carry_into(8) != carry_into(7), OVERFLOW);
-    write(machine, target, result as u8);
-    set_flags(machine, CARRY | HALF_CARRY | OVERFLOW, flags);
-}
+    #[inline(always)]
+    fn combine<R: RegisterName>(
+        &mut self,
+        target: &Operand<R, u32>,
+        source: &Operand<R, u32>,
+        operator: impl FnOnce(W, W) -> W,
+    ) {
+        let right = self.read(source);
+        self.modify(target, |left| operator(left, right));
+    }
 
-#[inline]
-fn carry_from_bit<R: RegisterName>(machine: &mut Machine, bit: Operand<R, u32>, rule: impl FnOnce(bool) -> bool) {
-    let value = read(machine, bit) & bit_mask(bit) != 0;
-    set_carry(machine, rule(value));
-}
+    /// Bit n of `left ^ right ^ result` is the carry, or the borrow, into position n.
+    #[inline(always)]
+    fn add<R: RegisterName>(
+        &mut self,
+        target: &Operand<R, u32>,
+        source: &Operand<R, u32>,
+        operator: impl FnOnce(W, W, &mut S) -> W,
+    ) {
+        let (left, right) = (self.read(target), self.read(source));
+        let result = operator(left, right, self.0);
+        let carry_into = |position: usize| (result ^ left ^ right).bit(position);
+        self.set(target, |_| result.low());
+        self.0.set_flag(CARRY, || result.bit(8));
+        self.0.set_flag(HALF_CARRY, || carry_into(4));
+        self.0.set_flag(OVERFLOW, || result.bit(8) ^ carry_into(7));
+    }
 
-#[inline]
-fn set_carry(machine: &mut Machine, value: bool) {
-    set_flags(machine, CARRY, if value { CARRY } else { 0 });
-}
+    /// The results and flags of `mul` and `div`.
+    #[inline(always)]
+    fn set_both<R: RegisterName>(
+        &mut self,
+        first: &Operand<R, u32>,
+        second: &Operand<R, u32>,
+        values: [W; 2],
+        overflows: impl FnOnce() -> W,
+    ) {
+        self.set(first, |_| values[0]);
+        self.set(second, |_| values[1]);
+        self.0.set_flag(CARRY, || W::number(0));
+        self.0.set_flag(OVERFLOW, overflows);
+    }
 
-#[inline]
-fn set_flags(machine: &mut Machine, mask: u8, flags: u8) {
-    let status = &mut machine.special[PSW.index()];
-    *status = *status & !mask | flags;
-}
+    #[inline(always)]
+    fn bit<R: RegisterName>(&mut self, operand: &Operand<R, u32>) -> W {
+        self.read(operand).bit(position(operand))
+    }
 
-/// PSW.P follows A. Only a read of PSW can tell, so it is brought up to date there.
-fn refresh_parity(machine: &mut Machine) {
-    let odd = machine.special[A.index()].count_ones() % 2 == 1;
-    set_flags(machine, PARITY, if odd { PARITY } else { 0 });
+    /// Returns the old bit.
+    #[inline(always)]
+    fn change_bit<R: RegisterName>(&mut self, operand: &Operand<R, u32>, change: impl FnOnce(W) -> W) -> W {
+        let position = position(operand);
+        let others = W::number(0xFF ^ 1 << position);
+        self.modify(operand, |value| value & others | change(value.bit(position)) << position).bit(position)
+    }
+
+    #[inline(always)]
+    fn change_carry(&mut self, change: impl FnOnce(W) -> W) {
+        let carry = self.0.flag(CARRY);
+        self.0.set_flag(CARRY, || change(carry));
+    }
+
+    #[inline(always)]
+    fn carry_with_bit<R: RegisterName>(&mut self, operand: &Operand<R, u32>, rule: impl FnOnce(W, W) -> W) {
+        let bit = self.bit(operand);
+        self.change_carry(|carry| rule(carry, bit));
+    }
 }
