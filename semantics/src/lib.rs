@@ -17,5 +17,6 @@ pub mod operators;
 pub mod rtl;
 mod running;
 pub mod source;
+pub mod symbolic;
 pub mod table;
 pub mod trace;

@@ -1,0 +1,120 @@
+//! Proves two terms equal. Only the part in which they differ goes to the solver: what both are built from is left
+//! unknown, which can lose a proof but never make a false one.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::term::Shape;
+use super::{Bit, Circuit, Operator, TermId, Terms};
+
+/// How many shared terms each attempt looks into.
+const DEPTHS: [usize; 3] = [0, 12, 96];
+/// Past these, an attempt gives up.
+const MOST_GATES: usize = 600;
+const EFFORT: u64 = 20_000;
+
+/// A step of a question, which refers to earlier steps by their positions.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Step {
+    Number(u16),
+    Unknown(u16),
+    Apply(Operator, [usize; 3]),
+}
+
+/// Steps, and the two to compare.
+type Question = (Vec<Step>, [usize; 2]);
+
+thread_local! {
+    /// The same few questions recur, such as whether `adiw` does what `subi` and `sbci` did.
+    static ANSWERS: RefCell<FxHashMap<Question, bool>> = RefCell::default();
+}
+
+impl Terms {
+    /// `true` only if they are equal for all values of the unknowns.
+    pub fn are_equal(&self, left: TermId, right: TermId) -> bool {
+        let ask = |question: Question| {
+            ANSWERS.with_borrow_mut(|answers| {
+                *answers.entry(question).or_insert_with_key(|question| solve(question, EFFORT) == Some(true))
+            })
+        };
+        left == right
+            || self.samples(left) == self.samples(right)
+                && DEPTHS.into_iter().filter_map(|depth| self.question([left, right], depth, MOST_GATES)).any(ask)
+    }
+
+    /// Puts the whole of both terms to the solver. `None` if `effort` runs out. Quotients are left unknown, so with
+    /// one of those `Some(false)` only means that there is no proof.
+    pub fn decide_equal(&self, left: TermId, right: TermId, effort: u64) -> Option<bool> {
+        solve(&self.question([left, right], usize::MAX, usize::MAX)?, effort)
+    }
+
+    /// Unfolds the two terms, newest first, so that each term is known to be shared before its turn comes.
+    fn question(&self, roots: [TermId; 2], mut depth: usize, most_gates: usize) -> Option<Question> {
+        const BOTH: u8 = 3;
+        let mut pending: BTreeMap<TermId, u8> = BTreeMap::from([(roots[0], 1), (roots[1], 2)]);
+        let mut parts: Vec<(TermId, Option<Shape>)> = Vec::new();
+        while let Some((id, sides)) = pending.pop_last() {
+            let unfolds = |&(operator, _): &Shape| match operator {
+                Operator::Unknown { .. } | Operator::Quotient => false,
+                Operator::Multiply => sides != BOTH || most_gates == usize::MAX,
+                _ => sides != BOTH || depth > 0,
+            };
+            let shape = self.shape(id).filter(unfolds);
+            if let Some((_, arguments)) = shape {
+                depth = depth.saturating_sub(usize::from(sides == BOTH));
+                arguments.into_iter().for_each(|argument| *pending.entry(argument).or_default() |= sides);
+            }
+            parts.push((id, shape));
+            if parts.len() > most_gates {
+                return None;
+            }
+        }
+        parts.reverse();
+        let position = |id: TermId| parts.partition_point(|&(other, _)| other < id);
+        let steps = parts.iter().map(|&(id, shape)| match (id.as_number(), shape) {
+            (Some(number), _) => Step::Number(number),
+            (None, None) => Step::Unknown(self.possible(id)),
+            (None, Some((operator, arguments))) => Step::Apply(operator, arguments.map(position)),
+        });
+        Some((steps.collect(), roots.map(position)))
+    }
+}
+
+fn solve((steps, roots): &Question, effort: u64) -> Option<bool> {
+    let mut circuit = Circuit::default();
+    let zero = circuit.constant(false);
+    let mut words: Vec<Vec<Bit>> = Vec::new();
+    for &step in steps {
+        let word = match step {
+            Step::Number(number) => (0..16).map(|bit| circuit.constant(number >> bit & 1 != 0)).collect(),
+            Step::Unknown(mask) => {
+                (0..16).map(|bit| if mask >> bit & 1 != 0 { circuit.input() } else { zero }).collect()
+            }
+            Step::Apply(operator, arguments) => {
+                let [first, second, third] = arguments.map(|position| &words[position][..]);
+                let count = if let Step::Number(count) = steps[arguments[1]] { usize::from(count) } else { 0 };
+                match operator {
+                    Operator::Add => circuit.add(first, second, zero),
+                    Operator::Subtract => {
+                        circuit.add(first, &second.iter().map(|&bit| !bit).collect::<Vec<Bit>>(), !zero)
+                    }
+                    Operator::Multiply => circuit.multiply(first, second),
+                    Operator::And => (0..16).map(|bit| circuit.and(first[bit], second[bit])).collect(),
+                    Operator::Or => (0..16).map(|bit| circuit.or(first[bit], second[bit])).collect(),
+                    Operator::Xor => (0..16).map(|bit| circuit.xor(first[bit], second[bit])).collect(),
+                    Operator::ShiftLeft => {
+                        (0..16).map(|bit| if bit < count { zero } else { first[bit - count] }).collect()
+                    }
+                    Operator::ShiftRight => (0..16).map(|bit| *first.get(bit + count).unwrap_or(&zero)).collect(),
+                    Operator::IsZero => [!circuit.any(first)].into_iter().chain([zero; 15]).collect(),
+                    Operator::Choose => (0..16).map(|bit| circuit.choose(first[0], second[bit], third[bit])).collect(),
+                    Operator::Quotient | Operator::Unknown { .. } => unreachable!("these are never unfolded"),
+                }
+            }
+        };
+        words.push(word);
+    }
+    circuit.are_equal(&words[roots[0]], &words[roots[1]], effort)
+}
