@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-use cranelift_entity::SecondaryMap;
-
 use super::{Automaton, State, StateId, StretchId};
 use crate::marks::Label;
 
@@ -14,7 +12,6 @@ pub struct Walker<'a> {
     state: StateId,
     stack: Vec<StateId>,
     cycles: u64,
-    counts: SecondaryMap<StretchId, u64>,
 }
 
 /// Why no run of the image has these labels.
@@ -42,17 +39,19 @@ impl std::error::Error for Rejection {}
 
 impl<'a> Walker<'a> {
     pub fn new(automaton: &'a Automaton) -> Self {
-        Self { automaton, state: automaton.start, stack: Vec::new(), cycles: 0, counts: SecondaryMap::new() }
+        Self { automaton, state: automaton.start, stack: Vec::new(), cycles: 0 }
     }
 
-    pub fn step(&mut self, label: Label) -> Result<(), Rejection> {
-        let State::Read(moves) = self.settle() else { return Err(self.reject(Some(label))) };
+    /// Reads a label. `taken` hears of each stretch that is then known to have run, in order.
+    pub fn step(&mut self, label: Label, mut taken: impl FnMut(StretchId)) -> Result<(), Rejection> {
+        let State::Read(moves) = self.settle(&mut taken) else { return Err(self.reject(Some(label))) };
         let Ok(index) = moves.binary_search_by_key(&label, |choice| choice.label) else {
             return Err(self.reject(Some(label)));
         };
         let chosen = &moves[index];
         if let Some(stretch) = chosen.stretch {
-            self.charge(chosen.cycles, stretch);
+            self.cycles += chosen.cycles;
+            taken(stretch);
         }
         self.stack.extend_from_slice(&chosen.pushes);
         self.state = chosen.next;
@@ -60,9 +59,10 @@ impl<'a> Walker<'a> {
     }
 
     /// Ends a complete trace, and gives the cycles from reset to the stop address. Call it once.
-    pub fn finish(&mut self) -> Result<u64, Rejection> {
-        let &State::Stop { cycles, stretch } = self.settle() else { return Err(self.reject(None)) };
-        self.charge(cycles, stretch);
+    pub fn finish(&mut self, mut taken: impl FnMut(StretchId)) -> Result<u64, Rejection> {
+        let &State::Stop { cycles, stretch } = self.settle(&mut taken) else { return Err(self.reject(None)) };
+        self.cycles += cycles;
+        taken(stretch);
         Ok(self.cycles)
     }
 
@@ -71,25 +71,16 @@ impl<'a> Walker<'a> {
         self.cycles
     }
 
-    /// How often each stretch has run.
-    pub fn counts(&self) -> &SecondaryMap<StretchId, u64> {
-        &self.counts
-    }
-
     /// Takes the returns that come before the next label.
-    fn settle(&mut self) -> &'a State {
+    fn settle(&mut self, taken: &mut impl FnMut(StretchId)) -> &'a State {
         while let State::Return { cycles, stretch } = self.automaton.states[self.state]
             && let Some(caller) = self.stack.pop()
         {
-            self.charge(cycles, stretch);
+            self.cycles += cycles;
+            taken(stretch);
             self.state = caller;
         }
         &self.automaton.states[self.state]
-    }
-
-    fn charge(&mut self, cycles: u64, stretch: StretchId) {
-        self.cycles += cycles;
-        self.counts[stretch] += 1;
     }
 
     fn reject(&self, found: Option<Label>) -> Rejection {
