@@ -1,11 +1,12 @@
 /* Provides: memmove */
 #include <string.h>
 
-/* Only equality is defined between pointers that may be into different objects, hence the search. */
+/* Whether `target` is one of the `count` bytes at `source`. Only equality is defined between pointers that may be into
+ * different objects, hence the search. It goes both ways, so that an overlap ends it after the distance moved. */
 static _Bool starts_inside(const unsigned char *target, const unsigned char *source, size_t count)
 {
-    for (; count != 0; count--)
-        if (source++ == target)
+    for (const unsigned char *from = source, *to = target; count != 0 && to++ != source; count--)
+        if (from++ == target)
             return 1;
     return 0;
 }
