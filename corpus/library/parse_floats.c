@@ -21,7 +21,8 @@ int main(void)
     CHECK(reads("1.0000000596046447753906250000000000000001", 0x3F800001, 0));
     CHECK(reads("1.000000178813934326171874", 0x3F800001, 0));
     CHECK(reads("3.4028235e38", 0x7F7FFFFF, 0) && reads("1.17549435e-38", 0x00800000, 0) && reads("7.1e-46", 1, 0));
-    CHECK(reads("0x1.8p1", 0x40400000, 0) && reads("0X.8", 0x3F000000, 0) && reads("0x1.000001000001p0", 0x3F800001, 0));
+    CHECK(reads("0x1.8p1", 0x40400000, 0) && reads("0X.8", 0x3F000000, 0));
+    CHECK(reads("0x1.000001000001p0", 0x3F800001, 0));
     CHECK(reads("1e+", 0x3F800000, 2) && reads("0x.", 0, 2) && reads("-.e1", 0, 4) && reads("", 0, 0));
     CHECK(reads("-Infinity", 0xFF800000, 0) && reads("infin", 0x7F800000, 2) && reads("nan(1_a)", 0x7FC00000, 0));
     errno = 0;

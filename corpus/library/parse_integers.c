@@ -22,7 +22,8 @@ int main(void)
     CHECK(reads("1", 37, 0, 0, EINVAL));
     errno = 0;
     CHECK(strtoul("4294967295", NULL, 10) == ULONG_MAX && strtoul("-2", NULL, 10) == ULONG_MAX - 1);
-    CHECK(strtoll("-9223372036854775808", NULL, 0) == LLONG_MIN && strtoumax("ffffffffffffffff", NULL, 16) == UINTMAX_MAX);
+    CHECK(strtoll("-9223372036854775808", NULL, 0) == LLONG_MIN);
+    CHECK(strtoumax("ffffffffffffffff", NULL, 16) == UINTMAX_MAX);
     CHECK(errno == 0 && strtoull("18446744073709551616", NULL, 10) == ULLONG_MAX && errno == ERANGE);
     CHECK(atoi(" -32768") == INT_MIN && atol("+100000!") == 100000 && atoll("-5000000000") == -5000000000);
 

@@ -17,7 +17,8 @@ static float scale(float x, long power)
 {
     if (!has_exponent(x))
         return x;
-    return narrowed(scaled(widened(x), power > POWER_LIMIT ? POWER_LIMIT : power < -POWER_LIMIT ? -POWER_LIMIT : power));
+    int16_t limited = power > POWER_LIMIT ? POWER_LIMIT : power < -POWER_LIMIT ? -POWER_LIMIT : (int16_t)power;
+    return narrowed(scaled(widened(x), limited));
 }
 
 static float split(float x, int *exponent)

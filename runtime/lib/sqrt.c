@@ -7,7 +7,8 @@
  * binade, and takes two steps of Newton's `y * (3 - x * y * y) / 2`. */
 static uint16_t inverse_root(uint16_t x)
 {
-    uint16_t y = x & 0x8000 ? 0xB000 - HIGH_PRODUCT(x - 0x8000, 0x6700) : 0xF900 - HIGH_PRODUCT(2 * (x - 0x4000), 0x9200);
+    uint16_t y = x & 0x8000 ? 0xB000 - HIGH_PRODUCT(x - 0x8000, 0x6700)
+                            : 0xF900 - HIGH_PRODUCT(2 * (x - 0x4000), 0x9200);
     for (uint8_t count = 2; count != 0; count--) {
         uint16_t factor = 0xC000 - 2 - HIGH_PRODUCT(HIGH_PRODUCT(y, y), x);
         y = (uint16_t)((uint32_t)y * factor >> 15);

@@ -50,8 +50,10 @@ Wide widened(float x)
 
 float narrowed(Wide x)
 {
+    if (x.exponent == WIDE_NAN_EXPONENT)
+        return NAN;
     /* Zero's exponent makes it underflow to zero. */
-    return float_of(x.exponent == WIDE_NAN_EXPONENT ? NAN_BITS : __takt_float_fit(x.sign, x.exponent + BIAS, x.significand));
+    return float_of(__takt_float_fit(x.sign, x.exponent + BIAS, x.significand));
 }
 
 Wide sum(Wide a, Wide b)
