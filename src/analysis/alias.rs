@@ -104,6 +104,11 @@ impl Aliases {
         self.numbering.object(id, base).map_or(&self.everything, |object| &self.sets[object])
     }
 
+    /// All that a pointer made from a number may reach.
+    pub fn exposed(&self) -> &Objects {
+        &self.sets[WILD]
+    }
+
     pub fn of_call(&self, callee: Operand) -> &Effects {
         callee.as_function().map_or(&self.of_indirect_calls, |id| &self.effects[id])
     }

@@ -52,6 +52,11 @@ impl Definitions {
         self.expressions[operand.as_value()?]
     }
 
+    /// Whether the value existed when the snapshot was taken.
+    pub fn knows(&self, value: Value) -> bool {
+        self.widths.is_valid(value)
+    }
+
     pub fn width(&self, operand: Operand) -> Width {
         match operand {
             Operand::Value(value) => self.widths[value],

@@ -8,6 +8,8 @@ mod fact;
 mod facts;
 mod flow;
 mod summaries;
+#[cfg(test)]
+mod tests;
 mod uses;
 
 pub use alias::{Aliases, Effects, Objects};

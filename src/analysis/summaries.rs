@@ -25,7 +25,7 @@ pub struct Summaries {
 impl Summaries {
     /// Analyses each function after its callers, and lets `visit` change it in ways that keep its behaviour and its
     /// signature. Returns what is known in the end.
-    pub fn sweep(program: &mut Program, mut visit: impl FnMut(&mut Function, &Facts, &Flow)) -> Self {
+    pub fn sweep(program: &mut Program, mut visit: impl FnMut(FunctionId, &mut Function, &Facts, &Flow)) -> Self {
         let calls = CallGraph::of(program);
         let mut summaries = Self::default();
         let scalars = summaries.read_globals(program);
@@ -51,7 +51,7 @@ impl Summaries {
             let facts = Facts::in_program(function, &flow, summaries.parameters(id), &summaries);
             summaries.record_effects(id, function, &facts);
             summaries.record_calls(function, &facts);
-            visit(function, &facts, &flow);
+            visit(id, function, &facts, &flow);
         }
         summaries.publish_stores(FxHashMap::default());
         summaries

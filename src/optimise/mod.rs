@@ -1,15 +1,83 @@
 //! Whole-program optimisation of RTL, as a list of small passes that each keep the trace.
+//!
+//! A pass writes what is simplest for it, and `simplify` cleans up each function that it has changed.
 
+mod branches;
+mod calls;
+mod context;
+mod cost;
+mod edit;
+mod loops;
+mod memory;
 mod prune;
+mod simplify;
+#[cfg(test)]
+mod tests;
+mod widths;
 
 use takt_semantics::rtl::Program;
 
-use crate::options::Options;
+use crate::options::{Level, Options};
 use crate::pass::Pass;
 
-pub const PRUNE: Pass<Program> = Pass { name: "prune", run: prune::run };
+/// Defines passes that cannot fail.
+macro_rules! passes {
+    ($($(#[$comment:meta])* $visibility:vis $constant:ident: $name:literal = $run:path;)*) => {$(
+        $(#[$comment])*
+        $visibility const $constant: Pass<Program> = Pass {
+            name: $name,
+            run: |program, options| {
+                $run(program, options);
+                Ok(())
+            },
+        };
+    )*};
+}
 
-/// The passes for this level and chip, in order. A name may occur more than once.
-pub fn passes(_: &Options) -> Vec<Pass<Program>> {
-    vec![PRUNE]
+passes! {
+    /// Drops what the entry cannot reach.
+    pub PRUNE: "prune" = prune::run;
+    /// Cleans up the graph, folds constants, numbers values and removes dead code.
+    pub SIMPLIFY: "simplify" = simplify::run;
+    /// Computes no more bytes of a value than are demanded.
+    pub NARROW: "narrow" = widths::narrow::run;
+    /// Drops and narrows parameters and results.
+    pub SIGNATURES: "signatures" = calls::signatures::run;
+    RANGES: "ranges" = widths::ranges::run;
+    DIVIDE: "divide" = widths::divide::run;
+    SPLIT_SLOTS: "split-slots" = memory::slots::run;
+    UNUSED_DATA: "unused-data" = memory::globals::find_unused;
+    SPLIT_GLOBALS: "split-globals" = memory::globals::split;
+    LOCALISE: "localise" = memory::globals::localise;
+    FORWARD: "forward" = memory::forward::run;
+    DEAD_STORES: "dead-stores" = memory::dead_stores::run;
+    PROMOTE: "promote" = memory::promote::run;
+    TAIL_RECURSION: "tail-recursion" = calls::tail::run;
+    FOLD_CALLS: "fold-calls" = calls::fold::run;
+    SPECIALISE: "specialise" = calls::specialise::run;
+    INLINE: "inline" = calls::inline::run;
+    THREAD: "thread" = branches::thread::run;
+    CONVERT: "convert-branches" = branches::convert::run;
+    HOIST: "hoist" = branches::hoist::run;
+    SINK: "sink" = branches::sink::run;
+    ROTATE: "rotate" = loops::rotate::run;
+    INVARIANTS: "invariants" = loops::invariants::run;
+    UNROLL: "unroll" = loops::unroll::run;
+    STRENGTH: "strength" = loops::strength::run;
+    COUNT_DOWN: "count-down" = loops::count_down::run;
+}
+
+/// The passes for this level, in order. A name may occur more than once.
+pub fn passes(options: &Options) -> Vec<Pass<Program>> {
+    if options.level == Level::Plain {
+        return vec![PRUNE];
+    }
+    // Each function is first made small, so that the inliner sees its real size.
+    let early = [PRUNE, SIMPLIFY, SPLIT_SLOTS, UNUSED_DATA, NARROW, TAIL_RECURSION, FOLD_CALLS, PRUNE, SIGNATURES];
+    let calls = [THREAD, RANGES, INLINE, FOLD_CALLS, SIGNATURES, SPECIALISE, SIGNATURES, INLINE];
+    let data = [UNUSED_DATA, SPLIT_GLOBALS, LOCALISE, FORWARD, THREAD, NARROW, RANGES];
+    let loops = [ROTATE, UNROLL, SPLIT_SLOTS, FORWARD, DEAD_STORES, INVARIANTS, PROMOTE, THREAD, CONVERT, HOIST];
+    // Walking pointers and counters that run down hide ranges, so they come after all that uses those.
+    let late = [NARROW, RANGES, DIVIDE, NARROW, INVARIANTS, STRENGTH, COUNT_DOWN, NARROW, SINK, UNUSED_DATA, PRUNE];
+    early.into_iter().chain(calls).chain(data).chain(loops).chain(late).collect()
 }

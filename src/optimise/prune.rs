@@ -6,9 +6,8 @@ use takt_semantics::rtl::{Base, Function, Operand, Program};
 
 use crate::analysis::Flow;
 use crate::options::Options;
-use crate::pass::Refusal;
 
-pub fn run(program: &mut Program, _: &Options) -> Result<(), Refusal> {
+pub fn run(program: &mut Program, _: &Options) {
     let fixed = program.globals.iter().filter(|(_, global)| global.address.is_some());
     let mut pending: Vec<Symbol> = fixed.map(|(id, _)| Symbol::Global(id)).collect();
     let mut reached: FxHashSet<Symbol> = FxHashSet::default();
@@ -32,7 +31,6 @@ pub fn run(program: &mut Program, _: &Options) -> Result<(), Refusal> {
     for global in program.globals.values_mut() {
         global.owner.take_if(|owner| !program.functions.contains(*owner));
     }
-    Ok(())
 }
 
 /// Drops unreachable blocks and unused slots, and adds the symbols that the rest mentions to `mentioned`.
@@ -44,7 +42,7 @@ fn prune_function(function: &mut Function, mentioned: &mut Vec<Symbol>) {
         block.operands(|operand| match *operand {
             Operand::Address { base: Base::Global(id), .. } => mentioned.push(Symbol::Global(id)),
             Operand::Address { base: Base::Function(id), .. } => mentioned.push(Symbol::Function(id)),
-            Operand::Address { base: Base::Slot(id), .. } => drop(slots.insert(id)),
+            Operand::Address { base: Base::Slot(id), .. } => _ = slots.insert(id),
             Operand::Value(_) | Operand::Constant(..) | Operand::Undefined(_) => {}
         });
     }

@@ -1,0 +1,242 @@
+//! Replaces calls by copies of their callees, labels included. Callees are finished before their callers.
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+use takt_semantics::data::FunctionId;
+use takt_semantics::rtl::{
+    Base, Block, BlockId, Edge, Function, Inlining, Operand, Operation, Program, Terminator, Value,
+};
+
+use super::{settle, specialise};
+use crate::analysis::{CallGraph, Flow};
+use crate::optimise::context::{Context, Functions};
+use crate::optimise::cost::{HOT, block_frequencies, function_frequencies, function_size, operation_size};
+use crate::optimise::edit::rename_results;
+use crate::optimise::prune;
+use crate::options::Options;
+
+/// No function grows past this by choice: later passes and the allocator take time with size.
+const MAX_CALLER_SIZE: u32 = 4000;
+/// The largest callee that is copied for speed at each of several hot calls.
+const MAX_HOT_SIZE: u32 = 48;
+/// How many instructions all the copies of one function may add.
+const MAX_GROWTH_PER_FUNCTION: u32 = 160;
+/// Slots of separate functions share memory, but those of one function do not.
+const MAX_MERGED_SLOT_BYTES: u32 = 48;
+/// Constant arguments are tried out on callees up to this size.
+const MAX_TRIAL_SIZE: u32 = 200;
+
+pub fn run(program: &mut Program, options: &Options) {
+    let (calls, entry) = (CallGraph::of(program), program.entry);
+    let (functions, context) = Context::split(program, options);
+    let total: u32 = functions.values().map(function_size).sum();
+    // An instruction takes about two bytes. Growth may use half of what is then left of three quarters of the flash.
+    let room = (options.chip.flash_bytes * 3 / 8).saturating_sub(total) / 2;
+    let mut inliner = Inliner {
+        frequencies: function_frequencies(functions, &calls, entry),
+        remaining_calls: functions.ids().map(|id| (id, calls.direct_calls(id))).collect(),
+        summaries: SecondaryMap::new(),
+        trials: FxHashMap::default(),
+        budget: room.min(total / 2 + 200),
+        calls: &calls,
+        context,
+    };
+    for id in calls.bottom_up() {
+        let Some(mut function) = functions.remove(id) else { continue };
+        if inliner.inline_into(id, &mut function, functions) {
+            settle(&mut function, &mut inliner.context);
+        }
+        inliner.summaries[id] = Summary::of(&function);
+        functions.insert(id, function);
+    }
+    prune::run(program, options);
+}
+
+#[derive(Clone, Copy, Default)]
+struct Summary {
+    size: u32,
+    slot_bytes: u32,
+    /// Its allocations must end at its return.
+    allocates: bool,
+    has_loops: bool,
+}
+
+impl Summary {
+    fn of(function: &Function) -> Self {
+        Self {
+            size: function_size(function),
+            slot_bytes: function.slots.values().map(|slot| slot.size).sum(),
+            allocates: function.operations().any(|operation| matches!(operation, Operation::Allocate { .. })),
+            has_loops: !Flow::of(function).loops.is_empty(),
+        }
+    }
+}
+
+struct Inliner<'a> {
+    calls: &'a CallGraph,
+    context: Context<'a>,
+    frequencies: SecondaryMap<FunctionId, f32>,
+    remaining_calls: SecondaryMap<FunctionId, u32>,
+    summaries: SecondaryMap<FunctionId, Summary>,
+    /// The size of a callee with some arguments constant.
+    trials: FxHashMap<(FunctionId, Vec<Option<Operand>>), u32>,
+    /// How many instructions may still be added for speed.
+    budget: u32,
+}
+
+impl Inliner<'_> {
+    fn inline_into(&mut self, id: FunctionId, caller: &mut Function, functions: &Functions) -> bool {
+        let flow = Flow::of(caller);
+        let frequencies = block_frequencies(caller, &flow);
+        let mut own = Summary::of(caller);
+        // Only the slots that come from callees could have shared memory.
+        own.slot_bytes = 0;
+        let mut changed = false;
+        for &block in &flow.order {
+            // From the end, so that splitting the block moves each instruction once.
+            for index in (0..caller.blocks[block].instructions.len()).rev() {
+                let call = &caller.blocks[block].instructions[index].operation;
+                let Operation::Call { callee, arguments, .. } = call else { continue };
+                let Some(callee) = callee.as_function().filter(|&callee| self.may_inline(id, callee, functions)) else {
+                    continue;
+                };
+                let site = Site {
+                    callee,
+                    arguments,
+                    size: operation_size(caller, call),
+                    frequency: self.frequencies[id] * frequencies[block],
+                };
+                if self.wants(id, own, &site, &functions[callee]) {
+                    own.size += self.summaries[callee].size;
+                    own.slot_bytes += self.summaries[callee].slot_bytes;
+                    self.count_copy(callee, &functions[callee]);
+                    splice(caller, block, index, &functions[callee]);
+                    changed = true;
+                }
+            }
+        }
+        changed
+    }
+
+    fn may_inline(&self, caller: FunctionId, callee: FunctionId, functions: &Functions) -> bool {
+        // Within a cycle only a function's sole call is replaced, which cannot go on for ever.
+        let is_finite = self.calls.component(caller) != self.calls.component(callee)
+            && !self.calls.is_recursive(callee)
+            || self.is_last_call(callee) && self.summaries[callee].size > 0;
+        caller != callee
+            && is_finite
+            && functions[callee].inlining != Inlining::Never
+            && !self.summaries[callee].allocates
+    }
+
+    fn is_last_call(&self, callee: FunctionId) -> bool {
+        self.remaining_calls[callee] == 1 && !self.calls.is_address_taken(callee)
+    }
+
+    fn wants(&mut self, caller: FunctionId, own: Summary, site: &Site, callee: &Function) -> bool {
+        let summary = self.summaries[site.callee];
+        if callee.inlining == Inlining::Always {
+            return own.size < 16 * MAX_CALLER_SIZE;
+        }
+        let slots_fit = summary.slot_bytes == 0
+            || if self.calls.is_recursive(caller) {
+                summary.slot_bytes <= 4
+            } else {
+                own.slot_bytes.min(summary.slot_bytes) <= MAX_MERGED_SLOT_BYTES
+            };
+        if !slots_fit {
+            return false;
+        }
+        if self.is_last_call(site.callee) && own.size + summary.size <= MAX_CALLER_SIZE {
+            return true;
+        }
+        // The copy needs no return.
+        let growth = self.size_at(site, callee).saturating_sub(site.size + 1);
+        let calls = self.remaining_calls[site.callee].max(1);
+        let freed = if self.calls.is_address_taken(site.callee) { 0 } else { summary.size };
+        if growth * calls <= freed {
+            return true;
+        }
+        // The cost of a call hardly shows beside that of a loop.
+        let limit = if summary.has_loops { MAX_HOT_SIZE / 2 } else { MAX_HOT_SIZE };
+        let is_worthwhile = self.context.wants_speed()
+            && site.frequency >= HOT
+            && growth <= limit.min(self.budget)
+            && growth * calls <= freed + MAX_GROWTH_PER_FUNCTION
+            && own.size <= MAX_CALLER_SIZE;
+        if is_worthwhile {
+            self.budget -= growth;
+        }
+        is_worthwhile
+    }
+
+    /// The size of the callee once the call's constant arguments are folded into it.
+    fn size_at(&mut self, site: &Site, callee: &Function) -> u32 {
+        let size = self.summaries[site.callee].size;
+        let constants = specialise::constants_of(site.arguments);
+        if size > MAX_TRIAL_SIZE || constants.iter().all(Option::is_none) {
+            return size;
+        }
+        *self.trials.entry((site.callee, constants)).or_insert_with_key(|(_, constants)| {
+            function_size(&specialise::with_constants(callee, constants, &mut self.context))
+        })
+    }
+
+    /// A copy repeats the callee's own calls, unless the callee goes away.
+    fn count_copy(&mut self, id: FunctionId, callee: &Function) {
+        let goes_away = self.is_last_call(id);
+        self.remaining_calls[id] = self.remaining_calls[id].saturating_sub(1);
+        for operation in callee.operations().filter(|_| !goes_away) {
+            if let Operation::Call { callee, .. } = operation
+                && let Some(inner) = callee.as_function()
+            {
+                self.remaining_calls[inner] += 1;
+            }
+        }
+    }
+}
+
+struct Site<'a> {
+    callee: FunctionId,
+    arguments: &'a [Operand],
+    /// Of the call itself.
+    size: u32,
+    frequency: f32,
+}
+
+/// Ends `block` at the call with this index, and leads it through a copy of `callee` to the rest.
+fn splice(caller: &mut Function, block: BlockId, index: usize, callee: &Function) {
+    let mut blocks: SecondaryMap<BlockId, Option<BlockId>> = SecondaryMap::new();
+    callee.blocks.ids().for_each(|id| blocks[id] = Some(caller.blocks.reserve()));
+    let new_block = |id: BlockId| blocks[id].unwrap_or(id);
+    let slots: FxHashMap<Base, Base> =
+        callee.slots.iter().map(|(id, slot)| (Base::Slot(id), Base::Slot(caller.slots.push(slot.clone())))).collect();
+
+    let code = &mut caller.blocks[block];
+    let instructions = code.instructions.split_off(index + 1);
+    let Some(call) = code.instructions.pop() else { return };
+    let Operation::Call { results, arguments, .. } = call.operation else { return };
+    let entry = Terminator::Goto(Edge { arguments, ..Edge::to(new_block(callee.entry)) });
+    let (terminator, place) =
+        (std::mem::replace(&mut code.terminator, entry), std::mem::replace(&mut code.place, call.place));
+    let after = caller.blocks.push(Block { parameters: results, instructions, terminator, place });
+
+    let mut names: SecondaryMap<Value, Option<Value>> = SecondaryMap::new();
+    let mut rename =
+        |value: &mut Value| *value = *names[*value].get_or_insert_with(|| caller.widths.push(callee.widths[*value]));
+    for (id, original) in callee.blocks.iter() {
+        let mut copy = original.clone();
+        copy.parameters.iter_mut().for_each(&mut rename);
+        copy.instructions.iter_mut().for_each(|instruction| rename_results(&mut instruction.operation, &mut rename));
+        copy.operands_mut(|operand| match operand {
+            Operand::Value(value) => rename(value),
+            Operand::Address { base, .. } => *base = slots.get(base).copied().unwrap_or(*base),
+            Operand::Constant(..) | Operand::Undefined(_) => {}
+        });
+        copy.terminator.edges_mut().into_iter().for_each(|edge| edge.target = new_block(edge.target));
+        if let Terminator::Return(values) = &mut copy.terminator {
+            copy.terminator = Terminator::Goto(Edge { arguments: std::mem::take(values), ..Edge::to(after) });
+        }
+        caller.blocks.insert(new_block(id), copy);
+    }
+}

@@ -1,0 +1,11 @@
+//! Ways to change a function that several passes share.
+
+mod emit;
+mod graph;
+mod ssa;
+
+pub use emit::{Emitter, Extension, rewrite_block};
+pub use graph::{
+    append, edge_marks, exits, funnel, pass_argument, redirect, remove_unreachable, retain_by, split_edge,
+};
+pub use ssa::{Copies, Frontiers, Substitution, Variable, rename_results};

@@ -1,0 +1,48 @@
+//! Moves a loop's test from its top to its bottom, by giving the way in a copy of the header.
+
+use takt_semantics::rtl::{Function, Program, Terminator};
+
+use super::Loops;
+use crate::analysis::{Facts, LoopId};
+use crate::optimise::branches::thread::outcome;
+use crate::optimise::context::{Context, each_function};
+use crate::optimise::cost::{block_size, instructions_size};
+use crate::optimise::edit::{Copies, redirect};
+use crate::options::Options;
+
+/// The largest header that is copied for speed.
+const MAX_HEADER_SIZE: u32 = 16;
+
+pub fn run(program: &mut Program, options: &Options) {
+    each_function(program, options, |_, function, context| rotate(function, context));
+}
+
+fn rotate(function: &mut Function, context: &Context) -> bool {
+    let Some(loops) = Loops::prepare(function) else { return false };
+    let facts = Facts::of(function, &loops.flow);
+    let is_worthwhile = |&id: &LoopId| {
+        let header = &function.blocks[loops.header(id)];
+        if context.wants_speed() {
+            return block_size(function, header) <= MAX_HEADER_SIZE;
+        }
+        // The copy is free if its test is decided.
+        instructions_size(function, header) <= 1
+            && outcome(function, &facts, loops.preheader(id), 0, context.globals).is_some()
+    };
+    let chosen: Vec<LoopId> =
+        loops.flow.loops.keys().filter(|&id| tests_at_top(function, &loops, id)).filter(is_worthwhile).collect();
+    let mut copies = Copies::default();
+    for &id in &chosen {
+        let copy = copies.copy(function, loops.header(id));
+        redirect(function, loops.preheader(id), loops.header(id), copy);
+    }
+    copies.finish(function);
+    true
+}
+
+fn tests_at_top(function: &Function, loops: &Loops, id: LoopId) -> bool {
+    let (header, latch) = (loops.header(id), loops.latch(id));
+    matches!(function.blocks[header].terminator, Terminator::Branch { .. })
+        && loops.has_exit(function, header, id)
+        && !loops.has_exit(function, latch, id)
+}

@@ -1,0 +1,97 @@
+//! Replaces a short loop with a constant count by that many copies of its body. Each copy keeps its test, which the
+//! simplifier then decides; so a wrong count could only make the code worse, never wrong.
+
+use rustc_hash::FxHashMap;
+use takt_semantics::rtl::{BlockId, Function, Program};
+
+use super::Loops;
+use super::evolution::Evolution;
+use super::extract::loop_alone;
+use crate::analysis::{CallGraph, Definitions, Flow, LoopId};
+use crate::optimise::context::{Context, each_function, repeat};
+use crate::optimise::cost::{HOT, block_frequencies, blocks_size, function_frequencies, function_size};
+use crate::optimise::edit::{Copies, redirect};
+use crate::optimise::simplify;
+use crate::options::Options;
+
+const MAX_TRIPS: u32 = 16;
+/// Bounds the work of trying a loop out.
+const MAX_TRIAL_SIZE: u32 = 600;
+/// How many instructions unrolling one hot loop may add.
+const MAX_GROWTH: u32 = 64;
+/// What an iteration must save, in hundredths of its size.
+const MIN_SAVING: u32 = 25;
+/// Unrolling the inner loops of a nest makes the next ones innermost.
+const ROUNDS: usize = 2;
+
+pub fn run(program: &mut Program, options: &Options) {
+    let frequencies = function_frequencies(&program.functions, &CallGraph::of(program), program.entry);
+    let total: u32 = program.functions.values().map(function_size).sum();
+    let mut budget = (options.chip.flash_bytes * 3 / 8).saturating_sub(total).min(total / 2 + 200);
+    each_function(program, options, |id, function, context| {
+        repeat(ROUNDS, function, context, |function, context| unroll(function, context, frequencies[id], &mut budget))
+            || !Flow::of(function).loops.is_empty()
+    });
+}
+
+fn unroll(function: &mut Function, context: &mut Context, frequency: f32, budget: &mut u32) -> bool {
+    let Some(loops) = Loops::prepare(function) else { return false };
+    let (definitions, frequencies) = (Definitions::of(function), block_frequencies(function, &loops.flow));
+    let mut chosen: Vec<(LoopId, u32)> = Vec::new();
+    for (id, found) in loops.flow.loops.iter().filter(|(_, found)| found.is_innermost) {
+        let evolution = Evolution::of(function, &loops, id, &definitions);
+        let exits = found
+            .blocks
+            .iter()
+            .filter(|&&block| loops.flow.dominates(block, loops.latch(id)) && loops.has_exit(function, block, id));
+        let size = blocks_size(function, &found.blocks);
+        let limit = MAX_TRIPS.min(MAX_TRIAL_SIZE / size);
+        let Some(trips) =
+            exits.filter_map(|&exit| evolution.constant_trips(function, exit, limit, context.globals)).min()
+        else {
+            continue;
+        };
+        let unrolled = trial_size(function, &loops, id, trips, context);
+        let growth = unrolled.saturating_sub(size + 1);
+        let is_hot = context.wants_speed() && frequency * frequencies[loops.preheader(id)] >= HOT / 2.0;
+        if growth == 0
+            || is_hot && growth <= MAX_GROWTH.min(*budget) && unrolled * 100 <= size * trips * (100 - MIN_SAVING)
+        {
+            *budget -= growth;
+            chosen.push((id, trips));
+        }
+    }
+    let mut copies = Copies::default();
+    chosen
+        .into_iter()
+        .for_each(|(id, trips)| peel(function, &mut copies, &loops.flow.loops[id].blocks, loops.preheader(id), trips));
+    copies.finish(function)
+}
+
+/// Puts `count` copies of the loop's blocks, the first of which is its header, between `preheader` and the loop.
+fn peel(function: &mut Function, copies: &mut Copies, blocks: &[BlockId], preheader: BlockId, count: u32) {
+    let mut previous = vec![preheader];
+    for _ in 0..count {
+        let copy_of: FxHashMap<BlockId, BlockId> =
+            blocks.iter().map(|&block| (block, copies.copy(function, block))).collect();
+        previous.iter().for_each(|&from| redirect(function, from, blocks[0], copy_of[&blocks[0]]));
+        previous = blocks.iter().map(|block| copy_of[block]).collect();
+        for &copy in &previous {
+            for edge in function.blocks[copy].terminator.edges_mut().into_iter().filter(|edge| edge.target != blocks[0])
+            {
+                edge.target = copy_of.get(&edge.target).copied().unwrap_or(edge.target);
+            }
+        }
+    }
+}
+
+/// The size of the loop once it is unrolled and simplified, found by doing that to a function made of it alone.
+fn trial_size(function: &Function, loops: &Loops, id: LoopId, trips: u32, context: &mut Context) -> u32 {
+    let (mut trial, blocks) = loop_alone(function, loops, id);
+    let mut copies = Copies::default();
+    let entry = trial.entry;
+    peel(&mut trial, &mut copies, &blocks, entry, trips);
+    copies.finish(&mut trial);
+    simplify::function(&mut trial, context);
+    function_size(&trial)
+}

@@ -1,0 +1,174 @@
+//! Simplifies static objects: those that are never written or never read, those whose fields are only used one by one,
+//! and those that only the entry function uses.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use takt_semantics::data::{Global, GlobalId, Initial, Relocation};
+use takt_semantics::operators::Width;
+use takt_semantics::rtl::{Base, Function, Memory, Operand, Operation, Program, Slot};
+
+use super::pieces::{self, Cuts};
+use super::slots;
+use crate::analysis::{Aliases, CallGraph, Mentions, accesses, direct_target};
+use crate::optimise::context::{Context, each_function};
+use crate::optimise::edit::Emitter;
+use crate::optimise::simplify::{self, constants};
+use crate::options::Options;
+
+/// Makes objects that nothing writes read-only, and drops the stores to objects that nothing reads.
+pub fn find_unused(program: &mut Program, options: &Options) {
+    let aliases = Aliases::of(program, &CallGraph::of(program));
+    let effects = aliases.of_call(Operand::function(program.entry));
+    let mut frozen: FxHashSet<Base> = FxHashSet::default();
+    let mut observed = effects.reads.clone();
+    observed.add(&effects.volatile);
+    observed.add(aliases.exposed());
+    for (id, global) in program.globals.iter_mut() {
+        let object = aliases.object(program.entry, Base::Global(id));
+        let is_plain =
+            global.address.is_none() && global.initial != Initial::Undefined && !object.overlaps(&effects.volatile);
+        if is_plain && !global.read_only && !object.overlaps(&effects.writes) {
+            global.read_only = true;
+            frozen.insert(Base::Global(id));
+        }
+    }
+    each_function(program, options, |id, function, _| {
+        let mut changed = false;
+        for block in function.blocks.values_mut() {
+            let count = block.instructions.len();
+            block.instructions.retain(|instruction| match instruction.operation {
+                Operation::Store { target, volatile: false, .. }
+                | Operation::Copy { target, .. }
+                | Operation::Fill { target, .. } => aliases.targets(id, target.pointer).overlaps(&observed),
+                _ => true,
+            });
+            changed |= block.instructions.len() < count;
+            block.operands(|operand| {
+                changed |= matches!(operand, Operand::Address { base, .. } if frozen.contains(base))
+            });
+        }
+        changed
+    });
+}
+
+/// Gives each field its own object, if the fields are only ever loaded and stored by name.
+pub fn split(program: &mut Program, _: &Options) {
+    let mentions = Mentions::of_globals(program);
+    let mut fields: FxHashMap<(GlobalId, i32), GlobalId> = FxHashMap::default();
+    for id in program.globals.ids().collect::<Vec<_>>() {
+        let (global, mentions) = (&program.globals[id], &mentions[&id]);
+        if global.owner.is_some() || mentions.is_one_scalar(global.size) {
+            continue;
+        }
+        for (offset, field) in separate_fields(global, mentions).unwrap_or_default() {
+            fields.insert((id, offset), program.globals.push(field));
+        }
+    }
+    let redirect = |memory: &mut Memory| {
+        if let Some((Base::Global(id), offset)) = direct_target(*memory)
+            && let (Some(&field), Operand::Address { width, .. }) = (fields.get(&(id, offset)), memory.pointer)
+        {
+            *memory = Memory {
+                pointer: Operand::Address { base: Base::Global(field), offset: 0, width },
+                offset: 0,
+                ..*memory
+            };
+        }
+    };
+    for block in program.functions.values_mut().flat_map(|function| function.blocks.values_mut()) {
+        for instruction in &mut block.instructions {
+            if let Operation::Load { source: memory, .. } | Operation::Store { target: memory, .. } =
+                &mut instruction.operation
+            {
+                redirect(memory);
+            }
+        }
+    }
+    let replaced: FxHashSet<GlobalId> = fields.keys().map(|&(id, _)| id).collect();
+    program.globals.retain(|id, _| !replaced.contains(&id));
+}
+
+/// `None` unless all accesses are loads and stores that overlap exactly or not at all.
+fn separate_fields(global: &Global, mentions: &Mentions) -> Option<Vec<(i32, Global)>> {
+    let cuts = Cuts::of(mentions, global.size)?;
+    let mut spans: Vec<(i32, u32)> = mentions.accesses.iter().map(|access| (access.offset, access.size)).collect();
+    spans.sort_unstable();
+    spans.dedup();
+    let is_whole =
+        |&(offset, size): &(i32, u32)| cuts.pieces(offset.cast_unsigned()..offset.cast_unsigned() + size).count() == 1;
+    if !mentions.accesses.iter().all(|access| access.is_scalar) || !spans.iter().all(is_whole) {
+        return None;
+    }
+    let field = |(offset, size): (i32, u32)| {
+        let initial = part_of(&global.initial, offset.cast_unsigned(), size)?;
+        let Global { place, space, read_only, .. } = *global;
+        let name = format!("{}+{offset}", global.name);
+        Some((
+            offset,
+            Global { name, place, size, alignment: 1, space, address: None, read_only, initial, owner: None },
+        ))
+    };
+    spans.into_iter().map(field).collect()
+}
+
+/// `None` if an address lies across either end.
+fn part_of(initial: &Initial, start: u32, size: u32) -> Option<Initial> {
+    let Initial::Bytes { bytes, relocations } = initial else { return Some(Initial::Undefined) };
+    let end_of = |relocation: &Relocation| relocation.offset + u32::from(relocation.bytes);
+    let inside = |relocation: &Relocation| {
+        let offset = relocation.offset.checked_sub(start).filter(|_| end_of(relocation) <= start + size)?;
+        Some(Relocation { offset, ..*relocation })
+    };
+    let touching =
+        relocations.iter().filter(|relocation| relocation.offset < start + size && end_of(relocation) > start);
+    Some(Initial::Bytes {
+        bytes: bytes[start as usize..(start + size) as usize].to_vec(),
+        relocations: touching.map(inside).collect::<Option<_>>()?,
+    })
+}
+
+/// The entry function runs once, so a scalar that only it uses is one of its variables.
+pub fn localise(program: &mut Program, options: &Options) {
+    let mut mentions = Mentions::of_globals(program);
+    for (_, function) in program.functions.iter().filter(|&(id, _)| id != program.entry) {
+        for access in function.operations().flat_map(|operation| accesses(function, operation)) {
+            if let Some((Base::Global(id), _)) = direct_target(access.memory) {
+                mentions.remove(&id);
+            }
+        }
+    }
+    let first_value = |(id, global): (GlobalId, &Global)| {
+        let mentions = mentions
+            .get(&id)
+            .filter(|mentions| !mentions.accesses.is_empty() && mentions.is_one_scalar(global.size))?;
+        Some((id, constants::initial_value(&program.globals, id, 0, mentions.accesses[0].size as Width)?))
+    };
+    let scalars: Vec<(GlobalId, Operand)> = program.globals.iter().filter_map(first_value).collect();
+    if scalars.is_empty() {
+        return;
+    }
+    let entry = program.entry;
+    let (functions, mut context) = Context::split(program, options);
+    replace_by_values(&mut functions[entry], &scalars, &context);
+    simplify::function(&mut functions[entry], &mut context);
+    scalars.into_iter().for_each(|(id, _)| _ = program.globals.remove(id));
+}
+
+fn replace_by_values(function: &mut Function, scalars: &[(GlobalId, Operand)], context: &Context) {
+    let mut slot_of: FxHashMap<Base, Base> = FxHashMap::default();
+    let first_slot = function.slots.bound();
+    let mut emitter = Emitter::new(&mut function.widths, function.place);
+    for &(id, value) in scalars {
+        let slot = Base::Slot(function.slots.push(Slot { name: String::new(), size: context.globals[id].size }));
+        slot_of.insert(Base::Global(id), slot);
+        emitter.store(pieces::start_of(slot, context.family), value);
+    }
+    function.blocks[function.entry].instructions.splice(0..0, emitter.instructions);
+    for block in function.blocks.values_mut() {
+        block.operands_mut(|operand| {
+            if let Operand::Address { base, .. } = operand {
+                *base = slot_of.get(base).copied().unwrap_or(*base);
+            }
+        });
+    }
+    slots::make_values(function, |slot| slot.as_u32() as usize >= first_slot);
+}

@@ -1,0 +1,62 @@
+//! Rules for pointer steps. Constant steps go into a constant address, or else outermost, where an access absorbs them.
+
+use takt_semantics::operators::{Binary, Width, signed};
+use takt_semantics::rtl::{Expression, Memory, Operand};
+
+use super::builder::Builder;
+
+impl Builder<'_> {
+    pub(super) fn simplify_offset(&mut self, pointer: Operand, distance: Operand, width: Width) -> Option<Operand> {
+        if let Operand::Constant(0, _) | Operand::Undefined(_) = distance {
+            return Some(pointer);
+        }
+        if let Some(Expression::Offset(inner, first @ Operand::Constant(..))) = self.expression(pointer) {
+            if distance.as_constant().is_some() {
+                let total = self.binary(Binary::Add, first, distance);
+                return Some(self.build(Expression::Offset(inner, total), width));
+            }
+            if self.sole_expression(pointer).is_some() {
+                return Some(self.offset_twice(inner, distance, first, width));
+            }
+        }
+        let (variable, constant) = self.split_constant(distance)?;
+        Some(match pointer {
+            Operand::Value(_) => self.offset_twice(pointer, variable, constant, width),
+            _ => self.offset_twice(pointer, constant, variable, width),
+        })
+    }
+
+    fn offset_twice(&mut self, pointer: Operand, first: Operand, second: Operand, width: Width) -> Operand {
+        let between = self.build(Expression::Offset(pointer, first), width);
+        self.build(Expression::Offset(between, second), width)
+    }
+
+    /// `x + c`, or a multiple of it, as a variable part and a constant one. A sum that is needed anyway is left
+    /// whole: taking it apart would keep `x` alive beside it.
+    fn split_constant(&mut self, distance: Operand) -> Option<(Operand, Operand)> {
+        match self.sole_expression(distance)? {
+            Expression::Binary(Binary::Add, variable, constant @ Operand::Constant(..)) => Some((variable, constant)),
+            Expression::Binary(scale @ (Binary::ShiftLeft | Binary::Multiply), sum, factor @ Operand::Constant(..)) => {
+                let Expression::Binary(Binary::Add, variable, constant @ Operand::Constant(..)) =
+                    self.sole_expression(sum)?
+                else {
+                    return None;
+                };
+                Some((self.binary(scale, variable, factor), self.binary(scale, constant, factor)))
+            }
+            _ => None,
+        }
+    }
+
+    /// Moves a constant step into the access, and the access's offset into a constant address.
+    pub(super) fn simplify_memory(&mut self, memory: &mut Memory) {
+        if let Some(Expression::Offset(pointer, Operand::Constant(distance, width))) = self.expression(memory.pointer)
+            && let Some(offset) = memory.offset.checked_add(signed(distance, width) as i16)
+        {
+            (memory.pointer, memory.offset) = (pointer, offset);
+        }
+        if let Operand::Address { offset, .. } = &mut memory.pointer {
+            *offset = offset.wrapping_add(std::mem::take(&mut memory.offset));
+        }
+    }
+}
