@@ -5,8 +5,8 @@
 mod branches;
 mod calls;
 mod context;
-mod cost;
-mod edit;
+pub mod cost;
+pub mod edit;
 mod loops;
 mod memory;
 mod prune;
@@ -80,4 +80,9 @@ pub fn passes(options: &Options) -> Vec<Pass<Program>> {
     // Walking pointers and counters that run down hide ranges, so they come after all that uses those.
     let late = [NARROW, RANGES, DIVIDE, NARROW, INVARIANTS, STRENGTH, COUNT_DOWN, NARROW, SINK, UNUSED_DATA, PRUNE];
     early.into_iter().chain(calls).chain(data).chain(loops).chain(late).collect()
+}
+
+/// For a back end to run after it has changed the program. They leave the static objects as they are.
+pub fn clean_up_passes(options: &Options) -> Vec<Pass<Program>> {
+    if options.level == Level::Plain { vec![SIMPLIFY] } else { vec![SIMPLIFY, NARROW, SIGNATURES, HOIST, SINK] }
 }
