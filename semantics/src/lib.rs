@@ -16,6 +16,8 @@ mod objects;
 pub mod operators;
 pub mod rtl;
 mod running;
+#[cfg(test)]
+mod sketch;
 pub mod source;
 pub mod symbolic;
 pub mod table;

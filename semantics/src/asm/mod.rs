@@ -5,6 +5,8 @@ mod interpret;
 mod notes;
 mod print;
 mod syntax;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use check::{check_instruction, check_marks};
 pub(crate) use print::{Names, list, watch_suffix};

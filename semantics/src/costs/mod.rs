@@ -11,6 +11,8 @@ mod explore;
 mod knowledge;
 mod sites;
 mod spell;
+#[cfg(test)]
+mod tests;
 mod walker;
 
 pub use automaton::{Automaton, End, Move, Site, SiteId, SiteKind, State, StateId, Stretch, StretchId};

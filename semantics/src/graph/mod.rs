@@ -4,6 +4,8 @@ mod check;
 mod interpret;
 mod print;
 mod syntax;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 

@@ -4,6 +4,8 @@ mod code;
 mod print;
 mod simulator;
 mod stack;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
