@@ -87,9 +87,9 @@ impl<'a, E: Execution, I: Inputs> Follower<'a, E, I> {
         Self { stream, marks, ghost: None }
     }
 
-    /// Whether the labels so far are only the start of a ghost's path.
-    pub fn is_within_ghost(&self) -> bool {
-        self.ghost.is_some()
+    /// Whether everything that the stage has done so far has been matched, each ghost by a whole path.
+    pub fn is_level(&self) -> bool {
+        self.ghost.is_none() && self.stream.taken == self.stream.events.len()
     }
 
     /// Matches the reference's next event.
