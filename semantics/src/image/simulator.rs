@@ -183,14 +183,14 @@ impl<'a> Simulator<'a> {
         if slot.moves_stack {
             self.stacks.observe(machine, &slot.instruction)?;
         } else if slot.effect == Effect::Store {
-            self.stacks.observe_external(machine)?;
+            self.stacks.observe_external(machine, false)?;
         }
         let arriving = code.arriving(self.address);
         if !leaving.is_empty() || !arriving.is_empty() {
             running::pass(machine, leaving);
             running::pass(machine, arriving);
             self.cycles_at_last_mark = self.cycles;
-            self.stacks.arm_external(machine)?;
+            self.stacks.observe_external(machine, true)?;
         }
         running::check_memory(machine)
     }

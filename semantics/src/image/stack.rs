@@ -1,6 +1,6 @@
 //! Watches the stacks of a running image: how deep they get, and whether they leave their room.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use super::Image;
 use crate::chip::{Chip, Family};
@@ -9,6 +9,9 @@ use crate::isa::{Effect, Instruction, Machine, Opcode, Operand, Physical, mcs51}
 
 /// The AVR's SPL. Code writes SPH first, so the pointer is whole again after a write to this one.
 const AVR_STACK_LOW: u32 = 0x5D;
+
+/// A pointer that falls through address 0 by less than this has wrapped. Otherwise it has freed a frame of nearly 64 KB.
+const LONGEST_WRAP: u16 = 1024;
 
 /// Whether the stack pointer is worth a look after this instruction.
 pub(super) fn may_move(instruction: &Instruction<Physical, u32>) -> bool {
@@ -34,13 +37,20 @@ pub(super) struct Stacks {
 }
 
 struct External {
-    pointer: [Physical; 2],
-    /// The end of the objects in external RAM, and of that RAM.
-    floor: u32,
-    top: u32,
-    /// It is not looked at before start-up has set its pointer, which is before the first mark.
-    armed: bool,
-    deepest: u32,
+    registers: [Physical; 2],
+    objects: Vec<Range<u32>>,
+    size: u32,
+    /// `None` until the first mark, by when start-up has set the pointer.
+    span: Option<Span>,
+}
+
+/// Values of the external stack's pointer.
+struct Span {
+    /// The gap between objects that it started in.
+    room: RangeInclusive<u32>,
+    first: u16,
+    lowest: u16,
+    latest: u16,
 }
 
 impl Stacks {
@@ -49,8 +59,8 @@ impl Stacks {
             image.static_ram.iter().filter(|(own, _)| *own == space).map(|(_, range)| range.clone()).collect()
         };
         let external = image.and_then(|image| {
-            let floor = objects(image, Space::External).last().map_or(0, |range| range.end);
-            Some(External { pointer: image.external_stack?, floor, top: chip.external_bytes, armed: false, deepest: 0 })
+            let (objects, size) = (objects(image, Space::External), chip.external_bytes);
+            Some(External { registers: image.external_stack?, objects, size, span: None })
         });
         let objects = image.map(|image| objects(image, Space::Data));
         let mut stacks =
@@ -61,7 +71,8 @@ impl Stacks {
 
     /// The most bytes that the hardware stack has held, and the most that the external one has.
     pub fn deepest(&self) -> (u32, u32) {
-        (self.deepest, self.external.as_ref().map_or(0, |external| external.deepest))
+        let span = self.external.as_ref().and_then(|external| external.span.as_ref());
+        (self.deepest, span.map_or(0, |span| (span.first - span.lowest).into()))
     }
 
     /// Looks at the hardware stack after an instruction for which `may_move` holds.
@@ -85,27 +96,13 @@ impl Stacks {
         }
     }
 
-    /// Looks at the external stack. Called at each mark, where its pointer is never half written.
+    /// Looks at the external stack at a mark, or after a store. Its pointer is never half written there.
     #[inline]
-    pub fn arm_external(&mut self, machine: &mut Machine) -> Result<(), String> {
-        if let Some(external) = &mut self.external {
-            external.armed = true;
+    pub fn observe_external(&mut self, machine: &mut Machine, is_at_mark: bool) -> Result<(), String> {
+        match &mut self.external {
+            Some(external) if is_at_mark || external.span.is_some() => external.observe(machine),
+            _ => Ok(()),
         }
-        self.observe_external(machine)
-    }
-
-    /// Looks at the external stack after a store, which is the first thing that can do harm.
-    #[inline]
-    pub fn observe_external(&mut self, machine: &mut Machine) -> Result<(), String> {
-        let Some(external) = self.external.as_mut().filter(|external| external.armed) else { return Ok(()) };
-        let pointer = u16::from_le_bytes(external.pointer.map(|register| *machine.register(register)));
-        let depth = u32::from((external.top as u16).wrapping_sub(pointer));
-        let room = external.top - external.floor;
-        if depth > room {
-            return Err(format!("stack overflow: the stack in external RAM has room for {room} bytes"));
-        }
-        external.deepest = external.deepest.max(depth);
-        Ok(())
     }
 
     fn rebase(&mut self, base: u32) {
@@ -121,5 +118,24 @@ impl Stacks {
                 above.fold(self.ram.end, u32::min).saturating_sub(base + 1)
             }
         };
+    }
+}
+
+impl External {
+    fn observe(&mut self, machine: &mut Machine) -> Result<(), String> {
+        let pointer = u16::from_le_bytes(self.registers.map(|register| *machine.register(register)));
+        let span = self.span.get_or_insert_with(|| {
+            let (below, above) =
+                self.objects.split_at(self.objects.partition_point(|range| range.start < pointer.into()));
+            let room = below.last().map_or(0, |range| range.end)..=above.first().map_or(self.size, |range| range.start);
+            Span { room, first: pointer, lowest: pointer, latest: pointer }
+        });
+        let has_wrapped = pointer > span.latest && span.latest.wrapping_sub(pointer) < LONGEST_WRAP;
+        if has_wrapped || !span.room.contains(&pointer.into()) {
+            let room = u32::from(span.first).saturating_sub(*span.room.start());
+            return Err(format!("stack overflow: the stack in external RAM has room for {room} bytes"));
+        }
+        (span.lowest, span.latest) = (span.lowest.min(pointer), pointer);
+        Ok(())
     }
 }

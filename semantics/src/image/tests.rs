@@ -105,18 +105,20 @@ fn the_8051_stack_may_not_wrap() {
 }
 
 #[test]
-fn the_external_stack_may_not_enter_the_objects() {
+fn the_external_stack_may_not_enter_the_objects_or_wrap() {
     let mut sketch = Sketch::new(Family::Mcs51);
-    sketch.emit(Mcs51::MovPointer, [pair(mcs51::DPL), number(0)]);
+    sketch.emit(Mcs51::MovPointer, [pair(mcs51::DPL), number(0x8000)]);
     sketch.bind(0);
     sketch.emit(Mcs51::Dec, [register(mcs51::DPH.0)]).arriving = vec![label(0)];
     sketch.jump(anchor(0));
     sketch.stop();
     let mut image = sketch.image();
-    (image.static_ram, image.external_stack) = (vec![(Space::External, 1..0xFC00)], Some([mcs51::DPL, mcs51::DPH]));
+    (image.static_ram, image.external_stack) = (vec![(Space::External, 1..0x7C00)], Some([mcs51::DPL, mcs51::DPH]));
     let mut simulator = Simulator::certified(&sketch.chip, &image);
     assert!(simulator.run(1000).unwrap_err().reason.contains("external RAM has room for 1024 bytes"));
     assert_eq!(simulator.external_stack_bytes(), 1024);
+    image.static_ram.clear();
+    assert!(Simulator::certified(&sketch.chip, &image).run(1000).unwrap_err().reason.contains("room for 32768 bytes"));
 }
 
 #[test]
