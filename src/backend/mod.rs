@@ -32,7 +32,7 @@ pub fn target(family: Family) -> &'static dyn Target {
     match family {
         Family::Avr => &crate::avr::Avr,
 
-        Family::Mcs51 => todo!(),
+        Family::Mcs51 => &crate::mcs51::Mcs51,
     }
 }
 

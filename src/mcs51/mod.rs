@@ -1,1 +1,38 @@
-//! The 8051 target.
+//! The 8051 back end.
+
+mod allocate;
+mod emit;
+mod memory;
+mod registers;
+mod select;
+mod stack;
+mod start_up;
+
+use takt_semantics::{asm, ertl, ltl, rtl};
+
+use crate::backend::Target;
+use crate::options::{Level, Options};
+use crate::pass::Pass;
+
+pub struct Mcs51;
+
+impl Target for Mcs51 {
+    fn rtl_passes(&self, options: &Options) -> Vec<Pass<rtl::Program>> {
+        if options.level == Level::Plain {
+            return vec![memory::PLACE];
+        }
+        vec![memory::SPECIALISE, memory::PLACE, memory::NARROW]
+    }
+
+    fn ertl_passes(&self, _: &Options) -> Vec<Pass<ertl::Program>> {
+        Vec::new()
+    }
+
+    fn ltl_passes(&self, _: &Options) -> Vec<Pass<ltl::Program>> {
+        Vec::new()
+    }
+
+    fn asm_passes(&self, _: &Options) -> Vec<Pass<asm::Program>> {
+        Vec::new()
+    }
+}

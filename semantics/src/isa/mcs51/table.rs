@@ -70,7 +70,7 @@ fn transfers() -> Vec<Definition> {
             .form("mov {direct}, {@Ri}", "1000 011b aaaa aaaa", [DIRECT, INDIRECT])
             .form("mov {direct}, {#data}", "0111 0101 aaaa aaaa bbbb bbbb", [DIRECT, DATA])
             .form("mov {direct}, {direct}", "1000 0101 bbbb bbbb aaaa aaaa", [DIRECT, DIRECT]),
-        define(MovPointer, [Write, Read]).form(
+        define(MovPointer, [Write, Read]).effect(Effect::Copy).form(
             "mov {dptr}, {#data16}",
             "1001 0000 bbbb bbbb bbbb bbbb",
             [POINTER, DATA],

@@ -1,0 +1,173 @@
+//! Instruction selection. Each byte goes through A on its own: `mov a, x; op a, y; mov z, a`. The `fuse` pass then
+//! orders those steps so that values stay in A.
+
+mod accumulator;
+mod arithmetic;
+mod blocks;
+mod compare;
+mod divide;
+mod memory;
+mod multiply;
+mod window;
+
+use takt_semantics::data::Space;
+use takt_semantics::graph::Convention;
+use takt_semantics::isa::mcs51::Opcode::{Add, Mov, Subb};
+use takt_semantics::isa::mcs51::r;
+use takt_semantics::isa::{self, Physical, Register};
+use takt_semantics::operators::{Binary, Comparison, Width};
+use takt_semantics::rtl::{Condition, Expression, Memory, Operand, Operation};
+
+use self::accumulator::{apply, fetch, keep, resolve};
+use super::Mcs51;
+use super::registers::{ARGUMENT_BYTES, EXTERNAL_STACK, accumulator};
+use crate::backend::select::{Byte, Bytes, FrameBase, Selector, Test};
+use crate::backend::{Select, Signature};
+use crate::options::{Level, Options};
+
+/// R4 to R7, then the direct bytes.
+const ARGUMENT_BUDGET: u32 = 4 + (ARGUMENT_BYTES.end - ARGUMENT_BYTES.start) as u32;
+
+impl Select for Mcs51 {
+    fn register_budget(&self) -> (u32, u32) {
+        (ARGUMENT_BUDGET, ARGUMENT_BUDGET)
+    }
+
+    /// A one-byte pointer arrives where it can be used. Only a leaf is sure not to be called through R2 and R3.
+    fn convention(&self, signature: &Signature) -> Convention {
+        let sequence = |lowest: u16| (lowest..8).rev().map(r).chain(ARGUMENT_BYTES.map(Physical));
+        let (mut pointing, mut plain) = ([r(0), r(1)].into_iter(), sequence(if signature.is_leaf { 2 } else { 4 }));
+        let parameters = std::iter::zip(&signature.parameters, &signature.pointers).map(|(&width, &is_pointer)| {
+            let pointer = (width == 1 && is_pointer).then(|| pointing.next()).flatten();
+            pointer.map_or_else(|| plain.by_ref().take(width.into()).collect(), |register| vec![register])
+        });
+        let mut returned = sequence(4);
+        Convention {
+            parameters: parameters.collect(),
+            results: signature.results.iter().map(|&width| returned.by_ref().take(width.into()).collect()).collect(),
+            ..Convention::default()
+        }
+    }
+
+    fn outlines(&self, options: &Options, operation: &Operation, widths: &[Width], uses: u32) -> bool {
+        let for_speed = options.level == Level::Speed;
+        let widest = widths.iter().copied().max().unwrap_or(1);
+        let is_generic =
+            |memory: &Memory| memory.space == Space::Generic && matches!(memory.pointer, Operand::Value(_));
+        uses > 1
+            && match operation {
+                Operation::Compute { expression: Expression::Binary(operator, _, right), .. } => match operator {
+                    Binary::Multiply if for_speed => {
+                        let products: u32 = widths.iter().map(|&width| u32::from(width)).product();
+                        products > 16 || products * uses > 128
+                    }
+                    Binary::Multiply => widest > 1,
+                    _ if operator.is_division() => widest > 1,
+                    _ if operator.is_shift() && right.as_constant().is_none() => !for_speed || widest > 2,
+                    _ => false,
+                },
+                Operation::Load { source: memory, volatile: false, .. }
+                | Operation::Store { target: memory, volatile: false, .. } => {
+                    is_generic(memory) && (!for_speed || uses > 16)
+                }
+                _ => false,
+            }
+    }
+
+    fn put(&self, selector: &mut Selector<'_>, target: Register, byte: Byte) {
+        let source = resolve(selector, byte).into();
+        selector.emit(Mov, [isa::Operand::Register(target), source]);
+    }
+
+    fn sign(&self, selector: &mut Selector<'_>, source: Register) -> Register {
+        fetch(selector, source.into());
+        selector.emit(Add, [accumulator(), accumulator()]);
+        selector.emit(Subb, [accumulator(), accumulator()]);
+        selector.take(isa::mcs51::A)
+    }
+
+    fn logic(&self, selector: &mut Selector<'_>, operator: Binary, left: Byte, right: Byte) -> Byte {
+        fetch(selector, left);
+        apply(selector, arithmetic::logical(operator), right);
+        keep(selector)
+    }
+
+    fn add(&self, selector: &mut Selector<'_>, operator: Binary, left: &[Byte], right: &[Byte]) -> Bytes {
+        arithmetic::add(selector, operator, left, right)
+    }
+
+    fn window(&self, selector: &mut Selector<'_>, source: &[Byte], shift: u32, wanted: u64) -> Bytes {
+        window::window(selector, source, shift, wanted)
+    }
+
+    fn multiply(&self, selector: &mut Selector<'_>, left: &[Byte], right: &[Byte]) -> Bytes {
+        multiply::multiply(selector, left, right)
+    }
+
+    fn divide(&self, selector: &mut Selector<'_>, dividend: &[Byte], divisor: &[Byte]) -> (Bytes, Bytes) {
+        divide::divide(selector, dividend, divisor)
+    }
+
+    fn compare(&self, selector: &mut Selector<'_>, comparison: Comparison, left: &[Byte], right: &[Byte]) -> Test {
+        compare::branch(selector, comparison, left, right)
+    }
+
+    fn test_bit(&self, selector: &mut Selector<'_>, source: Register, bit: u8) -> Test {
+        compare::test_bit(selector, source.into(), bit)
+    }
+
+    fn choose(&self, selector: &mut Selector<'_>, condition: Condition, then: &[Byte], otherwise: &[Byte]) -> Bytes {
+        compare::choose(selector, condition, then, otherwise)
+    }
+
+    fn load(&self, selector: &mut Selector<'_>, source: Memory, width: Width, wanted: u64, volatile: bool) -> Bytes {
+        let site = memory::Site::of(selector, source, volatile);
+        site.load(selector, width.into(), if volatile { u64::MAX } else { wanted })
+    }
+
+    fn store(&self, selector: &mut Selector<'_>, target: Memory, value: &[Byte], volatile: bool) {
+        memory::Site::of(selector, target, volatile).store(selector, value);
+    }
+
+    fn update(&self, selector: &mut Selector<'_>, target: Memory, operator: Binary, value: Byte) {
+        memory::Site::of(selector, target, true).update(selector, operator, value);
+    }
+
+    fn copy_memory(&self, selector: &mut Selector<'_>, target: Memory, source: Memory, size: u32) {
+        blocks::copy(selector, target, source, size);
+    }
+
+    fn fill(&self, selector: &mut Selector<'_>, target: Memory, value: Byte, size: u32) {
+        blocks::fill(selector, target, value, size);
+    }
+
+    fn open_frame(&self, selector: &mut Selector<'_>, size: u32) -> FrameBase {
+        FrameBase { pointer: self.allocate(selector, Operand::constant(size.into(), 2)), bias: 0 }
+    }
+
+    fn close_frame(&self, selector: &mut Selector<'_>, base: &FrameBase, size: u32, dynamic: bool) {
+        let bottom = if dynamic { base.pointer.clone() } else { self.save_stack(selector) };
+        let top = selector.sum(Binary::Add, &bottom, &Byte::split(size.into(), 2));
+        self.restore_stack(selector, &top);
+    }
+
+    fn allocate(&self, selector: &mut Selector<'_>, size: Operand) -> Bytes {
+        let (size, top) = (selector.bytes(size), self.save_stack(selector));
+        let bottom = selector.sum(Binary::Subtract, &top, &size);
+        self.restore_stack(selector, &bottom);
+        bottom
+    }
+
+    fn save_stack(&self, selector: &mut Selector<'_>) -> Bytes {
+        EXTERNAL_STACK.into_iter().map(|half| selector.take(half).into()).collect()
+    }
+
+    fn restore_stack(&self, selector: &mut Selector<'_>, saved: &[Byte]) {
+        EXTERNAL_STACK.into_iter().zip(saved).for_each(|(half, &byte)| selector.put(half, byte));
+    }
+
+    /// An entry takes two bytes, and A must reach the last.
+    fn table_limits(&self, _: &Options) -> (usize, usize) {
+        (128, 6)
+    }
+}
