@@ -2,6 +2,7 @@
 
 mod allocate;
 mod emit;
+mod improve;
 mod memory;
 mod registers;
 mod select;
@@ -24,15 +25,15 @@ impl Target for Mcs51 {
         vec![memory::SPECIALISE, memory::PLACE, memory::NARROW]
     }
 
-    fn ertl_passes(&self, _: &Options) -> Vec<Pass<ertl::Program>> {
-        Vec::new()
+    fn ertl_passes(&self, options: &Options) -> Vec<Pass<ertl::Program>> {
+        if options.level == Level::Plain { Vec::new() } else { vec![improve::FUSE] }
     }
 
-    fn ltl_passes(&self, _: &Options) -> Vec<Pass<ltl::Program>> {
-        Vec::new()
+    fn ltl_passes(&self, options: &Options) -> Vec<Pass<ltl::Program>> {
+        if options.level == Level::Plain { Vec::new() } else { vec![improve::PEEPHOLE] }
     }
 
     fn asm_passes(&self, _: &Options) -> Vec<Pass<asm::Program>> {
-        Vec::new()
+        vec![improve::SHORTEN]
     }
 }

@@ -1,0 +1,124 @@
+//! The passes that improve selected code, before and after allocation.
+
+mod fuse;
+mod hoist;
+mod operands;
+mod peephole;
+mod steps;
+
+use takt_semantics::chip::Family;
+use takt_semantics::graph::{Action, Block, Program, Statement, Terminator};
+use takt_semantics::isa::mcs51::Opcode;
+use takt_semantics::isa::{self, Constant, Instruction, Operand, Physical, RegisterName, Watch};
+use takt_semantics::{asm, ertl, ltl};
+
+use super::registers::{accumulator, immediate};
+use crate::backend::assembly::instructions;
+use crate::backend::clean_up;
+use crate::backend::liveness::{Live, Liveness};
+use crate::options::Options;
+use crate::pass::{Pass, Refusal};
+
+pub const FUSE: Pass<ertl::Program> = Pass { name: "fuse", run: fuse };
+pub const PEEPHOLE: Pass<ltl::Program> = Pass { name: "peephole", run: peephole };
+pub const SHORTEN: Pass<asm::Program> = Pass { name: "shorten", run: shorten };
+
+/// A second round joins what the removal of the first round's dead copies has brought together.
+fn fuse(program: &mut ertl::Program, options: &Options) -> Result<(), Refusal> {
+    each_block(program, operands::fold);
+    clean_up(program, options)?;
+    for _ in 0..2 {
+        each_block(program, fuse::block);
+        clean_up(program, options)?;
+    }
+    each_block(program, peephole::block);
+    clean_up(program, options)
+}
+
+fn peephole(program: &mut ltl::Program, options: &Options) -> Result<(), Refusal> {
+    program.functions.values_mut().for_each(|function| steps::function(function, options.level));
+    clean_up(program, options)?;
+    each_block(program, peephole::block);
+    program.functions.values_mut().for_each(hoist::function);
+    program.functions.values_mut().for_each(|function| steps::function(function, options.level));
+    clean_up(program, options)
+}
+
+/// `clr a` is `mov a, #0` in the same time. It comes last, since the other passes know only moves.
+fn shorten(program: &mut asm::Program, _: &Options) -> Result<(), Refusal> {
+    for (instruction, _) in instructions(&mut program.lines) {
+        if *instruction == Instruction::new(Opcode::Mov, [accumulator(), immediate(0)]) {
+            *instruction = Instruction::new(Opcode::Clr, [accumulator()]);
+        }
+    }
+    Ok(())
+}
+
+/// `improve` is given what is live after the block's terminator, and may not make more live at its start.
+fn each_block<R: RegisterName, F>(program: &mut Program<R, F>, improve: impl Fn(&mut Block<R, F>, &mut Live<R>)) {
+    for function in program.functions.values_mut() {
+        let (liveness, mut live) = (Liveness::of(function, Family::Mcs51), Live::new(function.register_bound));
+        for id in function.blocks.ids().collect::<Vec<_>>() {
+            match function.blocks[id].terminator {
+                Terminator::Branch { .. } => liveness.after_terminator(function, id, &mut live),
+                _ => liveness.before_terminator(function, id, &mut live),
+            }
+            improve(&mut function.blocks[id], &mut live);
+        }
+    }
+}
+
+type Argument<R> = Operand<R, Constant>;
+
+/// An instruction that is not a volatile access, as its opcode and first two operands.
+fn plain<R: RegisterName, F>(statement: &Statement<R, F>) -> Option<(Opcode, Argument<R>, Argument<R>)> {
+    if let Action::Execute(instruction, Watch::NONE) = &statement.action { Some(parts(instruction)) } else { None }
+}
+
+fn parts<R: RegisterName>(instruction: &Instruction<R>) -> (Opcode, Argument<R>, Argument<R>) {
+    let isa::Opcode::Mcs51(opcode) = instruction.opcode else { unreachable!("the program is for the 8051") };
+    (opcode, instruction.operands[0], instruction.operands[1])
+}
+
+fn execute<R: RegisterName, F, const N: usize>(opcode: Opcode, operands: [Argument<R>; N]) -> Action<R, F> {
+    Action::Execute(Instruction::new(opcode, operands), Watch::NONE)
+}
+
+/// Whether the statement may change the register. A call may change any.
+fn writes<R: RegisterName, F>(statement: &Statement<R, F>, register: R) -> bool {
+    match &statement.action {
+        Action::Execute(instruction, _) => instruction.accesses().iter().any(|&(name, role)| name == register && role.writes()),
+        Action::Call(_) | Action::Frame(_) => true,
+        Action::Mark(_) => false,
+    }
+}
+
+/// Whether the statement may read or change the register.
+fn touches<R: RegisterName, F>(statement: &Statement<R, F>, register: R) -> bool {
+    match &statement.action {
+        Action::Execute(instruction, _) => instruction.accesses().iter().any(|&(name, _)| name == register),
+        Action::Call(_) | Action::Frame(_) => true,
+        Action::Mark(_) => false,
+    }
+}
+
+/// The registers that are known to equal A after these statements.
+fn copies_of_accumulator<R: RegisterName, F>(statements: &[Statement<R, F>]) -> Vec<R> {
+    let mut found = Vec::new();
+    for (index, statement) in statements.iter().enumerate().rev() {
+        let copy = match plain(statement) {
+            Some((Opcode::Mov, Operand::Register(name), other) | (Opcode::Mov, other, Operand::Register(name)))
+                if other == accumulator() => Some(name),
+            _ => None,
+        };
+        found.extend(copy.filter(|&name| !statements[index + 1..].iter().any(|later| writes(later, name))));
+        if writes(statement, R::from(isa::mcs51::A)) {
+            break;
+        }
+    }
+    found
+}
+
+fn is_virtual<R: RegisterName>(register: R) -> bool {
+    register.index() >= Physical::COUNT
+}

@@ -1,0 +1,150 @@
+//! Does in place what would go through A, when A is not needed afterwards. The rules serve ERTL and LTL alike.
+
+use smallvec::{SmallVec, smallvec};
+use takt_semantics::graph::{Action, Block, BranchKind, Statement, Terminator};
+use takt_semantics::isa::mcs51::Opcode::{self, *};
+use takt_semantics::isa::mcs51::{A, CARRY};
+use takt_semantics::isa::{Instruction, Operand, RegisterName, Watch};
+
+use super::{Argument, execute, is_virtual, parts, plain, touches};
+use crate::backend::liveness::Live;
+use crate::mcs51::registers::{accumulator, has_bits};
+
+type Parts<R> = (Opcode, Argument<R>, Argument<R>);
+/// How many statements to replace, and by what.
+type Rewrite<R, F> = (usize, SmallVec<[Action<R, F>; 3]>);
+
+pub fn block<R: RegisterName, F>(block: &mut Block<R, F>, live: &mut Live<R>) {
+    if !live.contains(A.into()) {
+        count_down(block);
+        test_in_place(block);
+    }
+    if let Terminator::Branch { test, .. } = &block.terminator {
+        live.step_over(test);
+    }
+    let mut done = Vec::with_capacity(block.statements.len());
+    while let Some(last) = block.statements.last() {
+        let place = last.place;
+        if let Some((length, actions)) = rewrite(&block.statements, live) {
+            block.statements.truncate(block.statements.len() - length);
+            block.statements.extend(actions.into_iter().map(|action| Statement { place, action }));
+        }
+        done.extend(block.statements.pop().inspect(|statement| live.step_back(&statement.action)));
+    }
+    done.reverse();
+    block.statements = done;
+}
+
+/// A better way to do the last few statements, if they end by storing A for the last time.
+fn rewrite<R: RegisterName, F>(statements: &[Statement<R, F>], live: &Live<R>) -> Option<Rewrite<R, F>> {
+    let from_end = |distance: usize| -> Option<Parts<R>> { plain(&statements[statements.len().checked_sub(distance)?]) };
+    let on_accumulator = |distance: usize| from_end(distance).filter(|&(_, first, _)| first == accumulator());
+    let (Mov, target, source) = from_end(1)? else { return None };
+    if source != accumulator() || live.contains(A.into()) {
+        return None;
+    }
+    let (opcode, _, operand) = on_accumulator(2)?;
+    let fetched = on_accumulator(3).filter(|&(opcode, ..)| opcode == Mov).map(|(.., source)| source);
+    let is_direct = !matches!(target, Operand::Indirect(_));
+    let step = match (opcode, operand) {
+        (Inc | Dec, _) => Some((opcode, 1)),
+        (Add, Operand::Immediate(distance)) if live.flags & CARRY == 0 => match distance.as_number() {
+            Some(2) => Some((Inc, 2)),
+            Some(0xFE) => Some((Dec, 2)),
+            _ => None,
+        },
+        _ => None,
+    };
+    let steps = |(opcode, count): (Opcode, usize)| (0..count).map(move |_| execute(opcode, [target]));
+    match (opcode, fetched, step) {
+        (_, Some(source), Some(step)) if source == target => Some((3, steps(step).collect())),
+        // The copy is free if the allocator gives both registers one place.
+        (_, Some(source @ Operand::Register(old)), Some(step))
+            if is_virtual(old) && target.registers().all(is_virtual) && matches!(target, Operand::Register(_)) && (step.1 == 1 || !live.contains(old)) =>
+        {
+            Some((3, std::iter::once(execute(Mov, [target, source])).chain(steps(step)).collect()))
+        }
+        (Anl | Orl | Xrl, ..) if operand == target && is_direct => Some((2, smallvec![execute(opcode, [target, accumulator()])])),
+        (Anl | Orl | Xrl, Some(source), _) if source == target && is_direct => Some((3, logical_in_place(opcode, target, operand))),
+        // Before allocation this would hide a value from `fuse`, or make a copy that the allocator might prefer.
+        (Mov, ..) if ![target, operand].iter().any(|side| side.registers().any(is_virtual)) => {
+            let direct = Instruction::new(Mov, [target, operand]);
+            direct.form().map(|_| (2, smallvec![Action::Execute(direct, Watch::NONE)]))
+        }
+        _ => None,
+    }
+}
+
+fn logical_in_place<R: RegisterName, F>(opcode: Opcode, target: Argument<R>, operand: Argument<R>) -> SmallVec<[Action<R, F>; 3]> {
+    let Operand::Immediate(constant) = operand else {
+        return smallvec![execute(Mov, [accumulator(), operand]), execute(opcode, [target, accumulator()])];
+    };
+    let (changed, on_bit) = match (opcode, constant.as_number().unwrap_or(0) as u8) {
+        (Anl, mask) => (!mask, ClrBit),
+        (Orl, mask) => (mask, SetBit),
+        (_, mask) => (mask, CplBit),
+    };
+    match bit_of(target, changed.trailing_zeros() as u8).filter(|_| changed.is_power_of_two()) {
+        Some(bit) => smallvec![execute(on_bit, [bit])],
+        None => smallvec![execute(opcode, [target, operand])],
+    }
+}
+
+fn bit_of<R: RegisterName>(byte: Argument<R>, bit: u8) -> Option<Argument<R>> {
+    match byte {
+        Operand::Register(name) if name.index() < 0x100 && has_bits(name.index() as u32) => Some(Operand::RegisterBit(name, bit)),
+        Operand::Address(address) if address.as_number().is_some_and(has_bits) => Some(Operand::AddressBit(address, bit)),
+        _ => None,
+    }
+}
+
+/// `mov a, x` before a test that can look at `x` itself. A volatile read becomes the test's.
+fn test_in_place<R: RegisterName, F>(block: &mut Block<R, F>) {
+    let Terminator::Branch { test, watch: test_watch @ Watch::NONE, .. } = &mut block.terminator else { return };
+    let Some(&Action::Execute(fetch, watch)) = block.statements.last().map(|last| &last.action) else { return };
+    let (Mov, target, source) = parts(&fetch) else { return };
+    let tested = match parts(test) {
+        _ if target != accumulator() => None,
+        (Jb | Jnb, Operand::RegisterBit(name, bit), _) if name == A.into() => bit_of(source, bit),
+        (Cjne, first, Operand::Immediate(_)) if first == target => Some(source),
+        _ => None,
+    };
+    let Some(tested) = tested.filter(|operand| !operand.registers().any(is_virtual)) else { return };
+    let mut direct = *test;
+    direct.operands[0] = tested;
+    if direct.form().is_some() {
+        (*test, *test_watch) = (direct, watch);
+        block.statements.pop();
+    }
+}
+
+/// A decrement whose result is tested against zero becomes `djnz`.
+fn count_down<R: RegisterName, F>(block: &mut Block<R, F>) {
+    let Terminator::Branch { test, watch: Watch::NONE, kind: BranchKind::Labelled, taken, otherwise } = &mut block.terminator else {
+        return;
+    };
+    let (opcode @ (Jz | Jnz), _, destination) = parts(test) else { return };
+    let statements = &mut block.statements;
+    let Some(last) = statements.iter().rposition(|statement| !matches!(statement.action, Action::Mark(_))) else { return };
+    let before = |distance: usize| plain(&statements[last.checked_sub(distance)?]);
+    let decrement = |operand: Argument<R>| Some((Dec, operand, Operand::None));
+    let (counter, removed): (Argument<R>, SmallVec<[usize; 3]>) = match before(0) {
+        Some((Mov, counter @ (Operand::Register(_) | Operand::Address(_)), source))
+            if source == accumulator() && before(1) == decrement(source) && before(2) == Some((Mov, source, counter)) =>
+        {
+            (counter, smallvec![last, last - 1, last - 2])
+        }
+        Some((Mov, target, counter @ Operand::Register(name))) if target == accumulator() => {
+            match statements[..last].iter().rposition(|statement| touches(statement, name)) {
+                Some(index) if plain(&statements[index]) == decrement(counter) => (counter, smallvec![last, index]),
+                _ => return,
+            }
+        }
+        _ => return,
+    };
+    removed.into_iter().for_each(|index| _ = statements.remove(index));
+    *test = Instruction::new(Djnz, [counter, destination]);
+    if opcode == Jz {
+        std::mem::swap(taken, otherwise);
+    }
+}
