@@ -60,9 +60,13 @@ impl Allocate for Mcs51 {
         let stack_start = internal_objects(globals).map(|range| range.end).fold(DIRECT_END, u32::max);
         let mut settings = vec![(SP, (stack_start - 1) as u8)];
         if used.contains(EXTERNAL_STACK[0]) {
-            settings.extend(EXTERNAL_STACK.into_iter().zip(stack::top(globals, options.chip.external_bytes).to_le_bytes()));
+            settings
+                .extend(EXTERNAL_STACK.into_iter().zip(stack::top(globals, options.chip.external_bytes).to_le_bytes()));
         }
-        settings.into_iter().map(|(register, value)| Instruction::new(Mov, [named(register), immediate(value)])).collect()
+        settings
+            .into_iter()
+            .map(|(register, value)| Instruction::new(Mov, [named(register), immediate(value)]))
+            .collect()
     }
 }
 

@@ -33,7 +33,8 @@ impl Emit for Mcs51 {
     }
 
     fn invert(&self, test: &Instruction) -> Option<Instruction> {
-        let mut pairs = [(Jc, Jnc), (Jz, Jnz), (Jb, Jnb)].into_iter().flat_map(|(one, other)| [(one, other), (other, one)]);
+        let mut pairs =
+            [(Jc, Jnc), (Jz, Jnz), (Jb, Jnb)].into_iter().flat_map(|(one, other)| [(one, other), (other, one)]);
         let (_, opposite) = pairs.find(|&(opcode, _)| test.opcode == opcode.into())?;
         Some(Instruction { opcode: opposite.into(), ..*test })
     }
@@ -84,9 +85,7 @@ impl Emit for Mcs51 {
     }
 
     fn external_stack(&self, program: &asm::Program) -> Option<[Physical; 2]> {
-        let names_it = |line: &asm::Line| {
-            matches!(line, asm::Line::Instruction(instruction, _) if instruction.operands[0] == named(EXTERNAL_STACK[0]))
-        };
+        let names_it = |line: &asm::Line| matches!(line, asm::Line::Instruction(instruction, _) if instruction.operands[0] == named(EXTERNAL_STACK[0]));
         program.lines.iter().any(names_it).then_some(EXTERNAL_STACK)
     }
 }

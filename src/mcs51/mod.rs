@@ -12,6 +12,7 @@ mod start_up;
 use takt_semantics::{asm, ertl, ltl, rtl};
 
 use crate::backend::Target;
+use crate::optimise::clean_up_passes;
 use crate::options::{Level, Options};
 use crate::pass::Pass;
 
@@ -22,7 +23,9 @@ impl Target for Mcs51 {
         if options.level == Level::Plain {
             return vec![memory::PLACE];
         }
-        vec![memory::SPECIALISE, memory::PLACE, memory::NARROW]
+        let mut passes = vec![memory::SPECIALISE, memory::PLACE, memory::NARROW];
+        passes.extend(clean_up_passes(options));
+        passes
     }
 
     fn ertl_passes(&self, options: &Options) -> Vec<Pass<ertl::Program>> {

@@ -90,7 +90,10 @@ impl Strand {
     fn conflicts(&self, other: &Self) -> bool {
         let disturbs = |one: &Self, other: &Self| {
             one.changes_carry && other.shares_carry
-                || one.writes.iter().any(|written| other.reads.iter().chain(&other.writes).any(|used| written.overlaps(*used)))
+                || one
+                    .writes
+                    .iter()
+                    .any(|written| other.reads.iter().chain(&other.writes).any(|used| written.overlaps(*used)))
         };
         let is_fixed = |strand: &Self| strand.is_barrier || strand.is_first || strand.is_last;
         is_fixed(self) || is_fixed(other) || disturbs(self, other) || disturbs(other, self)
@@ -120,14 +123,17 @@ impl Strand {
                 if let Operand::Register(register) = source {
                     openings.push(Opening::Fetch(register));
                 }
-                if let Some((Add | Addc | Anl | Orl | Xrl, left, Operand::Register(register))) = self.statements.get(1).and_then(plain)
+                if let Some((Add | Addc | Anl | Orl | Xrl, left, Operand::Register(register))) =
+                    self.statements.get(1).and_then(plain)
                     && left == accumulator()
                     && is_virtual(register)
                 {
                     openings.push(Opening::Commute(register));
                 }
             }
-            Some((Mov, Operand::Register(target), Operand::Register(source))) if !is_virtual(target) && !self.changes_accumulator => {
+            Some((Mov, Operand::Register(target), Operand::Register(source)))
+                if !is_virtual(target) && !self.changes_accumulator =>
+            {
                 openings.push(Opening::Move(source));
             }
             _ => {}
@@ -144,7 +150,9 @@ impl Strand {
             return;
         }
         self.statements.remove(0);
-        if let (Opening::Commute(_), Some(Action::Execute(instruction, _))) = (opening, self.statements.first_mut().map(|first| &mut first.action)) {
+        if let (Opening::Commute(_), Some(Action::Execute(instruction, _))) =
+            (opening, self.statements.first_mut().map(|first| &mut first.action))
+        {
             instruction.operands[1] = source;
         }
     }
@@ -170,7 +178,10 @@ impl Opening {
 pub fn block(block: &mut Block, live: &mut Live<Register>) {
     let mut done: Vec<Strand> = Vec::new();
     for strand in strands(block, live) {
-        let plan = strand.openings().into_iter().find_map(|opening| Some((opening, Plan::find(&done, &strand, opening.register())?)));
+        let plan = strand
+            .openings()
+            .into_iter()
+            .find_map(|opening| Some((opening, Plan::find(&done, &strand, opening.register())?)));
         match plan {
             Some((opening, plan)) => plan.carry_out(&mut done, strand, opening),
             None => done.push(strand),
@@ -190,7 +201,8 @@ fn strands(block: &mut Block, live: &mut Live<Register>) -> Vec<Strand> {
     let mut reads_carry = false;
     while let Some(statement) = block.statements.pop() {
         if let Action::Execute(instruction, _) = &statement.action {
-            let read = instruction.accesses().into_iter().filter(|&(register, role)| role.reads() && !live.contains(register));
+            let read =
+                instruction.accesses().into_iter().filter(|&(register, role)| role.reads() && !live.contains(register));
             current.dying.extend(read.map(|(register, _)| register));
             reads_carry |= instruction.opcode.definition().flags_read & CARRY != 0;
         }
@@ -226,18 +238,21 @@ struct Plan {
 impl Plan {
     fn find(done: &[Strand], consumer: &Strand, register: Register) -> Option<Self> {
         let start = done.len().saturating_sub(WINDOW);
-        let producer = start + done[start..].iter().rposition(|strand| strand.writes.contains(&Resource::Register(register)))?;
+        let producer =
+            start + done[start..].iter().rposition(|strand| strand.writes.contains(&Resource::Register(register)))?;
         if !copies_of_accumulator(&done[producer].statements).contains(&register) {
             return None;
         }
         let others = &done[producer + 1..];
         let mut follows = vec![false; others.len()];
         for (index, strand) in others.iter().enumerate() {
-            follows[index] = strand.conflicts(&done[producer]) || (0..index).any(|earlier| follows[earlier] && others[earlier].conflicts(strand));
+            follows[index] = strand.conflicts(&done[producer])
+                || (0..index).any(|earlier| follows[earlier] && others[earlier].conflicts(strand));
         }
         let mut precedes = vec![false; others.len()];
         for (index, strand) in others.iter().enumerate().rev() {
-            precedes[index] = strand.conflicts(consumer) || (index + 1..others.len()).any(|later| precedes[later] && others[later].conflicts(strand));
+            precedes[index] = strand.conflicts(consumer)
+                || (index + 1..others.len()).any(|later| precedes[later] && others[later].conflicts(strand));
         }
         // A strand that need not precede the consumer stays behind the producer, where it was.
         let side = |index: usize| match (follows[index], precedes[index]) {

@@ -17,7 +17,8 @@ pub fn function(function: &mut Function) {
     // Outer loops first. What is hoisted from one leaves nothing of its kind in the loops inside.
     for cycle in flow.loops.values().rev() {
         let Some(setting) = [&[DPL, DPH][..], &[DPH]].into_iter().find_map(|halves| {
-            only_setting(function, cycle, halves).filter(|_| !halves.iter().any(|half| liveness.at_start(cycle.header).contains(half)))
+            only_setting(function, cycle, halves)
+                .filter(|_| !halves.iter().any(|half| liveness.at_start(cycle.header).contains(half)))
         }) else {
             continue;
         };
@@ -25,7 +26,8 @@ pub fn function(function: &mut Function) {
             function.blocks[block].statements.retain(|statement| statement.action != setting.action);
         }
         for from in flow.distinct_predecessors(cycle.header).filter(|from| !cycle.latches.contains(from)) {
-            let targets: Vec<BlockId> = function.blocks[from].terminator.edges().iter().map(|edge| edge.target).collect();
+            let targets: Vec<BlockId> =
+                function.blocks[from].terminator.edges().iter().map(|edge| edge.target).collect();
             for (index, _) in targets.into_iter().enumerate().filter(|&(_, target)| target == cycle.header) {
                 shape::insert_on_edge(function, from, index, vec![setting.clone()]);
             }

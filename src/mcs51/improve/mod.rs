@@ -87,7 +87,9 @@ fn execute<R: RegisterName, F, const N: usize>(opcode: Opcode, operands: [Argume
 /// Whether the statement may change the register. A call may change any.
 fn writes<R: RegisterName, F>(statement: &Statement<R, F>, register: R) -> bool {
     match &statement.action {
-        Action::Execute(instruction, _) => instruction.accesses().iter().any(|&(name, role)| name == register && role.writes()),
+        Action::Execute(instruction, _) => {
+            instruction.accesses().iter().any(|&(name, role)| name == register && role.writes())
+        }
         Action::Call(_) | Action::Frame(_) => true,
         Action::Mark(_) => false,
     }
@@ -108,7 +110,10 @@ fn copies_of_accumulator<R: RegisterName, F>(statements: &[Statement<R, F>]) -> 
     for (index, statement) in statements.iter().enumerate().rev() {
         let copy = match plain(statement) {
             Some((Opcode::Mov, Operand::Register(name), other) | (Opcode::Mov, other, Operand::Register(name)))
-                if other == accumulator() => Some(name),
+                if other == accumulator() =>
+            {
+                Some(name)
+            }
             _ => None,
         };
         found.extend(copy.filter(|&name| !statements[index + 1..].iter().any(|later| writes(later, name))));

@@ -29,7 +29,9 @@ pub fn fold(block: &mut Block, live: &mut Live<Register>) {
         let Action::Execute(instruction, _) = statement.action else { continue };
         for (operand, _) in instruction.roles().filter(|(_, role)| role.writes()) {
             match operand {
-                Operand::Address(address) | Operand::AddressBit(address, _) => loaded.retain(|_, source| *source != address),
+                Operand::Address(address) | Operand::AddressBit(address, _) => {
+                    loaded.retain(|_, source| *source != address)
+                }
                 Operand::Indirect(_) => loaded.clear(),
                 _ => operand.registers().for_each(|register| _ = loaded.remove(&register)),
             }
@@ -37,9 +39,12 @@ pub fn fold(block: &mut Block, live: &mut Live<Register>) {
         }
         match parts(&instruction) {
             (Opcode::Mov, target, Operand::Address(address)) if target == accumulator() => {
-                in_accumulator = Some(address).filter(|address| address.as_number().is_some_and(|number| number < DIRECT_END));
+                in_accumulator =
+                    Some(address).filter(|address| address.as_number().is_some_and(|number| number < DIRECT_END));
             }
-            (Opcode::Mov, Operand::Register(target), source) if source == accumulator() && is_virtual(target) && !live.contains(target) => {
+            (Opcode::Mov, Operand::Register(target), source)
+                if source == accumulator() && is_virtual(target) && !live.contains(target) =>
+            {
                 loaded.extend(in_accumulator.map(|address| (target, address)));
             }
             _ => {}
@@ -82,7 +87,8 @@ fn branch_on_carry(block: &mut Block) {
     };
     let (before, after) = block.statements.split_at(index);
     let shifted = copies_of_accumulator(before);
-    let is_same = |register: Register| shifted.contains(&register) && !after.iter().any(|later| writes(later, register));
+    let is_same =
+        |register: Register| shifted.contains(&register) && !after.iter().any(|later| writes(later, register));
     if shifts_it_out && copies_of_accumulator(&block.statements).into_iter().any(is_same) {
         *test = Instruction::new(if opcode == Opcode::Jb { Opcode::Jc } else { Opcode::Jnc }, [Test::TARGET]);
     }

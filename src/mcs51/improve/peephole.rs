@@ -37,7 +37,8 @@ pub fn block<R: RegisterName, F>(block: &mut Block<R, F>, live: &mut Live<R>) {
 
 /// A better way to do the last few statements, if they end by storing A for the last time.
 fn rewrite<R: RegisterName, F>(statements: &[Statement<R, F>], live: &Live<R>) -> Option<Rewrite<R, F>> {
-    let from_end = |distance: usize| -> Option<Parts<R>> { plain(&statements[statements.len().checked_sub(distance)?]) };
+    let from_end =
+        |distance: usize| -> Option<Parts<R>> { plain(&statements[statements.len().checked_sub(distance)?]) };
     let on_accumulator = |distance: usize| from_end(distance).filter(|&(_, first, _)| first == accumulator());
     let (Mov, target, source) = from_end(1)? else { return None };
     if source != accumulator() || live.contains(A.into()) {
@@ -60,12 +61,19 @@ fn rewrite<R: RegisterName, F>(statements: &[Statement<R, F>], live: &Live<R>) -
         (_, Some(source), Some(step)) if source == target => Some((3, steps(step).collect())),
         // The copy is free if the allocator gives both registers one place.
         (_, Some(source @ Operand::Register(old)), Some(step))
-            if is_virtual(old) && target.registers().all(is_virtual) && matches!(target, Operand::Register(_)) && (step.1 == 1 || !live.contains(old)) =>
+            if is_virtual(old)
+                && target.registers().all(is_virtual)
+                && matches!(target, Operand::Register(_))
+                && (step.1 == 1 || !live.contains(old)) =>
         {
             Some((3, std::iter::once(execute(Mov, [target, source])).chain(steps(step)).collect()))
         }
-        (Anl | Orl | Xrl, ..) if operand == target && is_direct => Some((2, smallvec![execute(opcode, [target, accumulator()])])),
-        (Anl | Orl | Xrl, Some(source), _) if source == target && is_direct => Some((3, logical_in_place(opcode, target, operand))),
+        (Anl | Orl | Xrl, ..) if operand == target && is_direct => {
+            Some((2, smallvec![execute(opcode, [target, accumulator()])]))
+        }
+        (Anl | Orl | Xrl, Some(source), _) if source == target && is_direct => {
+            Some((3, logical_in_place(opcode, target, operand)))
+        }
         // Before allocation this would hide a value from `fuse`, or make a copy that the allocator might prefer.
         (Mov, ..) if ![target, operand].iter().any(|side| side.registers().any(is_virtual)) => {
             let direct = Instruction::new(Mov, [target, operand]);
@@ -75,7 +83,11 @@ fn rewrite<R: RegisterName, F>(statements: &[Statement<R, F>], live: &Live<R>) -
     }
 }
 
-fn logical_in_place<R: RegisterName, F>(opcode: Opcode, target: Argument<R>, operand: Argument<R>) -> SmallVec<[Action<R, F>; 3]> {
+fn logical_in_place<R: RegisterName, F>(
+    opcode: Opcode,
+    target: Argument<R>,
+    operand: Argument<R>,
+) -> SmallVec<[Action<R, F>; 3]> {
     let Operand::Immediate(constant) = operand else {
         return smallvec![execute(Mov, [accumulator(), operand]), execute(opcode, [target, accumulator()])];
     };
@@ -92,8 +104,12 @@ fn logical_in_place<R: RegisterName, F>(opcode: Opcode, target: Argument<R>, ope
 
 fn bit_of<R: RegisterName>(byte: Argument<R>, bit: u8) -> Option<Argument<R>> {
     match byte {
-        Operand::Register(name) if name.index() < 0x100 && has_bits(name.index() as u32) => Some(Operand::RegisterBit(name, bit)),
-        Operand::Address(address) if address.as_number().is_some_and(has_bits) => Some(Operand::AddressBit(address, bit)),
+        Operand::Register(name) if name.index() < 0x100 && has_bits(name.index() as u32) => {
+            Some(Operand::RegisterBit(name, bit))
+        }
+        Operand::Address(address) if address.as_number().is_some_and(has_bits) => {
+            Some(Operand::AddressBit(address, bit))
+        }
         _ => None,
     }
 }
@@ -120,17 +136,23 @@ fn test_in_place<R: RegisterName, F>(block: &mut Block<R, F>) {
 
 /// A decrement whose result is tested against zero becomes `djnz`.
 fn count_down<R: RegisterName, F>(block: &mut Block<R, F>) {
-    let Terminator::Branch { test, watch: Watch::NONE, kind: BranchKind::Labelled, taken, otherwise } = &mut block.terminator else {
+    let Terminator::Branch { test, watch: Watch::NONE, kind: BranchKind::Labelled, taken, otherwise } =
+        &mut block.terminator
+    else {
         return;
     };
     let (opcode @ (Jz | Jnz), _, destination) = parts(test) else { return };
     let statements = &mut block.statements;
-    let Some(last) = statements.iter().rposition(|statement| !matches!(statement.action, Action::Mark(_))) else { return };
+    let Some(last) = statements.iter().rposition(|statement| !matches!(statement.action, Action::Mark(_))) else {
+        return;
+    };
     let before = |distance: usize| plain(&statements[last.checked_sub(distance)?]);
     let decrement = |operand: Argument<R>| Some((Dec, operand, Operand::None));
     let (counter, removed): (Argument<R>, SmallVec<[usize; 3]>) = match before(0) {
         Some((Mov, counter @ (Operand::Register(_) | Operand::Address(_)), source))
-            if source == accumulator() && before(1) == decrement(source) && before(2) == Some((Mov, source, counter)) =>
+            if source == accumulator()
+                && before(1) == decrement(source)
+                && before(2) == Some((Mov, source, counter)) =>
         {
             (counter, smallvec![last, last - 1, last - 2])
         }

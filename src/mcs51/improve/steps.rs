@@ -131,7 +131,10 @@ impl Walker {
             match plain(statement) {
                 Some((Mov, Operand::Register(_), Operand::Immediate(_))) if keeps_constants => {}
                 Some((Mov, Operand::Register(target), source)) => {
-                    let is_shared = statements.get(index + 1).and_then(plain).is_some_and(|(opcode, _, next)| opcode == Mov && next == source);
+                    let is_shared = statements
+                        .get(index + 1)
+                        .and_then(plain)
+                        .is_some_and(|(opcode, _, next)| opcode == Mov && next == source);
                     let value = self.read(source);
                     if let Some((position, old)) = before.filter(|_| target == DPH)
                         && let low = self.read(named(DPL))
@@ -149,7 +152,10 @@ impl Walker {
                 }
                 Some((MovPointer, _, Operand::Immediate(address))) => {
                     let new = self.constant_pointer(address);
-                    actions = self.step_pointer(old_pointer, new).filter(|steps| steps.len() <= self.most_constant_steps()).unwrap_or(actions);
+                    actions = self
+                        .step_pointer(old_pointer, new)
+                        .filter(|steps| steps.len() <= self.most_constant_steps())
+                        .unwrap_or(actions);
                 }
                 _ => {}
             }
@@ -171,19 +177,36 @@ impl Walker {
     }
 
     /// A better way than a move to give a register its value. `is_shared` if the next statement moves the same.
-    fn set(&mut self, target: Physical, source: Argument<Physical>, value: Known, needs_accumulator: bool, is_shared: bool) -> Option<Actions> {
+    fn set(
+        &mut self,
+        target: Physical,
+        source: Argument<Physical>,
+        value: Known,
+        needs_accumulator: bool,
+        is_shared: bool,
+    ) -> Option<Actions> {
         let is_from_accumulator = source == accumulator();
-        let steps = |distance: i8| (0..distance.abs()).map(|_| execute(if distance > 0 { Inc } else { Dec }, [named(target)])).collect();
+        let steps = |distance: i8| {
+            (0..distance.abs()).map(|_| execute(if distance > 0 { Inc } else { Dec }, [named(target)])).collect()
+        };
         let distance = self.state.registers[target.index()].and_then(|old| value.distance_from(old));
         let is_in_accumulator = self.state.registers[A.index()] == Some(value);
         match distance {
             Some(0) => Some(Vec::new()),
             // Stepping A would keep an old value of it alive for no gain in time.
-            Some(distance @ (-1 | 1)) if target != A || matches!(source, Operand::Immediate(_)) => Some(steps(distance)),
-            Some(distance @ (-2 | 2)) if is_from_accumulator && !needs_accumulator && value.origin != 0 => Some(steps(distance)),
+            Some(distance @ (-1 | 1)) if target != A || matches!(source, Operand::Immediate(_)) => {
+                Some(steps(distance))
+            }
+            Some(distance @ (-2 | 2)) if is_from_accumulator && !needs_accumulator && value.origin != 0 => {
+                Some(steps(distance))
+            }
             _ if target == A || is_from_accumulator => None,
             _ if is_in_accumulator => Some(vec![execute(Mov, [named(target), accumulator()])]),
-            _ if source == immediate(0) && is_shared && !needs_accumulator && (self.level == Level::Size || target.0 < Physical::BANK) => {
+            _ if source == immediate(0)
+                && is_shared
+                && !needs_accumulator
+                && (self.level == Level::Size || target.0 < Physical::BANK) =>
+            {
                 Some(vec![execute(Mov, [accumulator(), source]), execute(Mov, [named(target), accumulator()])])
             }
             _ => None,
@@ -198,7 +221,9 @@ impl Walker {
             _ if (old.low, old.high) != (new.low, new.high) => None,
             1 if is_in_known_page && self.level == Level::Speed => Some(vec![execute(Inc, [named(DPL)])]),
             -1 if is_in_known_page => Some(vec![execute(Dec, [named(DPL)])]),
-            _ => (0..=most).contains(&distance).then(|| (0..distance).map(|_| execute(IncPointer, [data_pointer()])).collect()),
+            _ => (0..=most)
+                .contains(&distance)
+                .then(|| (0..distance).map(|_| execute(IncPointer, [data_pointer()])).collect()),
         }
     }
 
@@ -239,7 +264,9 @@ impl Walker {
 
     fn pointer(&self, low: Known, high: Known) -> Pointer {
         match (self.origins[high.origin], low.as_number().zip(high.as_number())) {
-            (_, Some((low, high))) => Pointer { low: Known::number(0), high: Known::number(0), offset: u16::from_le_bytes([low, high]) },
+            (_, Some((low, high))) => {
+                Pointer { low: Known::number(0), high: Known::number(0), offset: u16::from_le_bytes([low, high]) }
+            }
             (Origin::High(whole), _) if high.offset == 0 && whole.low.plus(whole.offset as u8) == low => whole,
             _ => Pointer { low, high, offset: 0 },
         }
@@ -281,14 +308,18 @@ impl Walker {
             (Dec, _) => Some(self.read(first).plus(0xFF)),
             (Add | Addc, _) => {
                 let (left, right) = (self.read(first), self.read(second));
-                let split = right.as_number().map(|number| (left, number)).or(left.as_number().map(|number| (right, number)));
+                let split =
+                    right.as_number().map(|number| (left, number)).or(left.as_number().map(|number| (right, number)));
                 if opcode == Add {
                     self.state.carry = split;
                     split.map(|(variable, number)| variable.plus(number))
                 } else {
                     split.zip(carry).map(|((high, upper), (low, lower))| {
                         let pointer = self.pointer(low, high);
-                        self.high_byte(Pointer { offset: pointer.offset.wrapping_add(u16::from_le_bytes([lower, upper])), ..pointer })
+                        self.high_byte(Pointer {
+                            offset: pointer.offset.wrapping_add(u16::from_le_bytes([lower, upper])),
+                            ..pointer
+                        })
                     })
                 }
             }

@@ -3,7 +3,9 @@
 use cranelift_entity::SecondaryMap;
 use takt_semantics::data::{FunctionId, GlobalId, Globals, Space};
 use takt_semantics::operators::{Binary, Comparison, Width, signed};
-use takt_semantics::rtl::{Base, Condition, Expression, Function, Memory, Operand, Operation, Program, Terminator, Value};
+use takt_semantics::rtl::{
+    Base, Condition, Expression, Function, Memory, Operand, Operation, Program, Terminator, Value,
+};
 use takt_semantics::table::Table;
 
 use super::MARGIN;
@@ -50,7 +52,8 @@ struct Plan<'a> {
 pub fn run(program: &mut Program, _: &Options) -> Result<(), Refusal> {
     let calls = CallGraph::of(program);
     let pointers = Pointers::of(program, &calls);
-    let read_widths = (0..pointers.object_count()).map(|object| if pointers.inspected[object] { WIDE } else { 1 }).collect();
+    let read_widths =
+        (0..pointers.object_count()).map(|object| if pointers.inspected[object] { WIDE } else { 1 }).collect();
     let mut plan = Plan { globals: &program.globals, pointers, signatures: Table::default(), read_widths };
     plan.signatures = program.functions.map(|id, function| {
         let form = |targets: &Targets| if calls.is_address_taken(id) { Form::Generic } else { plan.form(targets) };
@@ -79,13 +82,15 @@ pub fn run(program: &mut Program, _: &Options) -> Result<(), Refusal> {
 impl Plan<'_> {
     /// A value that is never a pointer to an object is left as it is.
     fn form(&self, targets: &Targets) -> Form {
-        let globals: Vec<Option<GlobalId>> = targets.objects.ones().map(|object| self.pointers.global(object)).collect();
+        let globals: Vec<Option<GlobalId>> =
+            targets.objects.ones().map(|object| self.pointers.global(object)).collect();
         let spaces = globals.iter().map(|id| id.map_or(Space::External, |id| self.globals[id].space));
         let space = unanimous(spaces.chain(targets.numeric.then_some(Space::External)));
         let page = |id: &Option<GlobalId>| {
             let global = &self.globals[(*id)?];
             let address = global.address?;
-            (address % PAGE >= MARGIN && address % PAGE + global.size <= PAGE - MARGIN).then_some((address / PAGE) as u8)
+            (address % PAGE >= MARGIN && address % PAGE + global.size <= PAGE - MARGIN)
+                .then_some((address / PAGE) as u8)
         };
         match (space, &globals[..]) {
             (None | Some(Space::Special), _) | (_, []) => Form::Generic,
@@ -189,7 +194,9 @@ impl Rewriter<'_> {
     fn convert(&self, emitter: &mut Emitter, operand: Operand, to: Form) -> Operand {
         match (operand, to) {
             _ if !self.is_pointer(operand) => operand,
-            (Operand::Value(value), _) => self.change(emitter, operand, self.forms[value], to, self.targets(operand).null),
+            (Operand::Value(value), _) => {
+                self.change(emitter, operand, self.forms[value], to, self.targets(operand).null)
+            }
             (Operand::Address { offset, .. }, Form::Index(_)) => Operand::constant(offset as u64, 1),
             (Operand::Address { base, offset, .. }, _) => Operand::Address { base, offset, width: to.width() },
             (Operand::Constant(bits, _), _) => Operand::constant(bits, to.width()),
@@ -304,7 +311,9 @@ impl Rewriter<'_> {
                 };
                 (*value, *target) = (self.convert(emitter, *value, form), self.memory(emitter, *target));
             }
-            Operation::Load { source: memory, .. } | Operation::Update { target: memory, .. } | Operation::Fill { target: memory, .. } => {
+            Operation::Load { source: memory, .. }
+            | Operation::Update { target: memory, .. }
+            | Operation::Fill { target: memory, .. } => {
                 *memory = self.memory(emitter, *memory);
             }
             Operation::Copy { target, source, .. } => {
@@ -314,7 +323,10 @@ impl Rewriter<'_> {
                 Some(id) => self.convert_all(emitter, arguments, self.plan.signatures[id].0.iter().copied()),
                 None => self.convert_all(emitter, arguments, std::iter::repeat(Form::Generic)),
             },
-            Operation::Mark(_) | Operation::Allocate { .. } | Operation::SaveStack { .. } | Operation::RestoreStack { .. } => {}
+            Operation::Mark(_)
+            | Operation::Allocate { .. }
+            | Operation::SaveStack { .. }
+            | Operation::RestoreStack { .. } => {}
         }
         emitter.push(operation);
         emitter.instructions.extend(after);
@@ -328,7 +340,8 @@ impl Rewriter<'_> {
             }
             Expression::Resize(source) => Expression::Resize(self.convert(emitter, source, form)),
             Expression::Offset(pointer, distance) if self.is_pointer(pointer) => {
-                let (pointer, distance) = (self.convert(emitter, pointer, form), emitter.resize(distance, form.width().min(2)));
+                let (pointer, distance) =
+                    (self.convert(emitter, pointer, form), emitter.resize(distance, form.width().min(2)));
                 match form {
                     Form::Index(_) => Expression::Binary(Binary::Add, pointer, distance),
                     _ => Expression::Offset(pointer, distance),

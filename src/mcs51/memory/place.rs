@@ -8,9 +8,9 @@ use petgraph::unionfind::UnionFind;
 use takt_semantics::data::{Global, GlobalId, Globals, Initial, Space};
 use takt_semantics::rtl::{Operand, Program};
 
+use super::MARGIN;
 use super::needs::Needs;
 use super::pointers::Pointers;
-use super::MARGIN;
 use crate::analysis::{CallGraph, Flow, accesses};
 use crate::backend::calls::Calls;
 use crate::backend::layout::{arrange, largest, overlay};
@@ -85,7 +85,8 @@ fn groups(program: &Program, calls: &CallGraph, level: Level) -> Vec<Group> {
     let count = pointers.object_count();
     let global = |object: usize| pointers.global(object).and_then(|id| program.globals.get(id));
     let in_flash = |object: usize| {
-        global(object).is_some_and(|global| global.space == Space::Code || global.space == Space::Generic && suits_flash(global))
+        global(object)
+            .is_some_and(|global| global.space == Space::Code || global.space == Space::Generic && suits_flash(global))
     };
     let mut sets: UnionFind<usize> = UnionFind::new(count);
     let mut members = vec![Group::default(); count];
@@ -97,12 +98,18 @@ fn groups(program: &Program, calls: &CallGraph, level: Level) -> Vec<Group> {
             let weight = if level == Level::Speed { calls_of[id] * frequencies[block] } else { 1.0 };
             for access in code.instructions.iter().flat_map(|instruction| accesses(function, &instruction.operation)) {
                 let targets = pointers.reached(id, access.memory);
-                let (constants, mut objects): (Vec<usize>, Vec<usize>) = targets.objects.ones().partition(|&object| in_flash(object));
+                let (constants, mut objects): (Vec<usize>, Vec<usize>) =
+                    targets.objects.ones().partition(|&object| in_flash(object));
                 let Some(&first) = objects.first().filter(|_| !targets.wild) else { continue };
                 // Copying constants to RAM can be cheaper than asking each time which space a pointer is in.
                 let copied: u32 = constants.iter().filter_map(|&object| global(object)).map(|global| global.size).sum();
-                let are_free = constants.iter().filter_map(|&object| global(object)).all(|global| global.space == Space::Generic);
-                if level == Level::Speed && are_free && copied <= PAGE && copied as f32 * COPY_COST < weight * DISPATCH_COST {
+                let are_free =
+                    constants.iter().filter_map(|&object| global(object)).all(|global| global.space == Space::Generic);
+                if level == Level::Speed
+                    && are_free
+                    && copied <= PAGE
+                    && copied as f32 * COPY_COST < weight * DISPATCH_COST
+                {
                     objects.extend(constants);
                 }
                 for object in objects {
@@ -145,11 +152,21 @@ fn groups(program: &Program, calls: &CallGraph, level: Level) -> Vec<Group> {
 }
 
 /// Internal RAM has two zones of objects: those that should have direct addresses, then those reached through pointers.
-fn fill_internal(globals: &mut Globals, groups: &[Group], needs: &Needs, calls: &Calls, options: &Options) -> Result<(), Refusal> {
+fn fill_internal(
+    globals: &mut Globals,
+    groups: &[Group],
+    needs: &Needs,
+    calls: &Calls,
+    options: &Options,
+) -> Result<(), Refusal> {
     let lowest = u32::from(ARGUMENT_BYTES.end);
     let end = options.chip.ram.end.saturating_sub(needs.stack_bytes.max(MARGIN));
     let is_declared = |global: &Global| global.space == Space::Data && global.address.is_none();
-    let (direct, indirect) = globals.iter().filter(|(_, global)| is_declared(global)).map(|(id, _)| id).partition(|&id| globals[id].size <= 4);
+    let (direct, indirect) = globals
+        .iter()
+        .filter(|(_, global)| is_declared(global))
+        .map(|(id, _)| id)
+        .partition(|&id| globals[id].size <= 4);
     let mut zones: [Vec<GlobalId>; 2] = [direct, indirect];
     let fixed = globals.values().filter(|global| global.space == Space::Data && global.address.is_some());
     // An object at a fixed address may split a zone, and leave a gap before it.
@@ -165,7 +182,8 @@ fn fill_internal(globals: &mut Globals, groups: &[Group], needs: &Needs, calls: 
         group.space.is_none_or(|space| space == Space::Data) && group.size < end && group.direct + group.indirect > 0.0
     };
     for group in groups.iter().filter(is_candidate).take(MOST_CANDIDATES) {
-        let open: Vec<GlobalId> = group.objects.iter().copied().filter(|&id| globals[id].space == Space::Generic).collect();
+        let open: Vec<GlobalId> =
+            group.objects.iter().copied().filter(|&id| globals[id].space == Space::Generic).collect();
         for zone in usize::from(group.direct * 4.0 < group.indirect)..2 {
             let mut trial = sizes;
             trial[zone] = span(globals, &[&zones[zone][..], &open].concat());
@@ -177,7 +195,8 @@ fn fill_internal(globals: &mut Globals, groups: &[Group], needs: &Needs, calls: 
         }
     }
     // Whatever is spare goes to the allocator.
-    let mut first = DIRECT_END.saturating_sub(sizes[0]).min(end.saturating_sub(reserved + sizes[0] + sizes[1])).max(lowest);
+    let mut first =
+        DIRECT_END.saturating_sub(sizes[0]).min(end.saturating_sub(reserved + sizes[0] + sizes[1])).max(lowest);
     loop {
         let mut placed = globals.clone();
         zones.iter().flatten().for_each(|&id| placed[id].space = Space::Data);
@@ -190,10 +209,14 @@ fn fill_internal(globals: &mut Globals, groups: &[Group], needs: &Needs, calls: 
         }
         if first > lowest {
             first = first.saturating_sub(top + needs.stack_bytes - options.chip.ram.end).max(lowest);
-        } else if let Some(zone) = zones.iter_mut().rfind(|zone| zone.last().is_some_and(|&id| globals[id].space == Space::Generic)) {
+        } else if let Some(zone) =
+            zones.iter_mut().rfind(|zone| zone.last().is_some_and(|&id| globals[id].space == Space::Generic))
+        {
             zone.pop();
         } else {
-            let users = internal().map(|global| (global.name.clone(), global.size)).chain([("the stack".into(), needs.stack_bytes)]);
+            let users = internal()
+                .map(|global| (global.name.clone(), global.size))
+                .chain([("the stack".into(), needs.stack_bytes)]);
             let (needed, available) = (top + needs.stack_bytes, options.chip.ram.end);
             return Err(Refusal::TooLarge { memory: "internal RAM", needed, available, largest: largest(users) });
         }
@@ -211,7 +234,9 @@ fn fill_pages(globals: &mut Globals, groups: &[Group], external_bytes: u32) {
     // The first page is left to the objects that are placed later.
     let mut next = PAGE;
     for group in groups.iter().filter(|group| group.indirect > 0.0) {
-        let is_open = |id: &GlobalId| globals[*id].space == Space::External && globals[*id].address.is_none() && globals[*id].alignment == 1;
+        let is_open = |id: &GlobalId| {
+            globals[*id].space == Space::External && globals[*id].address.is_none() && globals[*id].alignment == 1
+        };
         let room = group.size.next_multiple_of(PAGE);
         if !group.objects.iter().all(is_open) || room > spare || next + room + PAGE > end {
             continue;

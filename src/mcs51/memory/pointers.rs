@@ -8,7 +8,9 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use fixedbitset::FixedBitSet;
 use takt_semantics::data::{FunctionId, GlobalId, Initial, Space, Symbol};
 use takt_semantics::operators::Width;
-use takt_semantics::rtl::{Base, Condition, Expression, Function, Memory, Operand, Operation, Program, Terminator, Value};
+use takt_semantics::rtl::{
+    Base, Condition, Expression, Function, Memory, Operand, Operation, Program, Terminator, Value,
+};
 
 use super::stride::{Stride, Strides};
 use crate::analysis::{CallGraph, accesses};
@@ -149,7 +151,9 @@ impl Pointers {
             }
             pointers.spread_exposure();
         }
-        for targets in pointers.values.values().flat_map(SecondaryMap::values).chain(pointers.results.values().flatten()) {
+        for targets in
+            pointers.values.values().flat_map(SecondaryMap::values).chain(pointers.results.values().flatten())
+        {
             if targets.null || targets.is_untracked() || targets.objects.count_ones(..) > 1 {
                 pointers.loose.union_with(&targets.objects);
             }
@@ -165,7 +169,9 @@ impl Pointers {
             Operand::Constant(0, _) => Targets::null(),
             Operand::Constant(..0x1_0000, _) | Operand::Address { base: Base::Function(_), .. } => Targets::number(),
             Operand::Constant(..) => Targets::anything(),
-            Operand::Address { base: Base::Global(global), offset, .. } => Targets::within(global.index(), offset.into()),
+            Operand::Address { base: Base::Global(global), offset, .. } => {
+                Targets::within(global.index(), offset.into())
+            }
             Operand::Address { base: Base::Slot(slot), offset, .. } => {
                 Targets::within(self.first_slots[id] + slot.index(), offset.into())
             }
@@ -271,7 +277,10 @@ impl Pointers {
                 self.read(&Targets { stride: Some(Stride::ANY), ..Targets::within(object, 0) }, 1);
             }
             if writes {
-                self.write_cell(object, Cell { offset: Stride::ANY, size: 1, is_pointer: false, holds: Targets::anything() });
+                self.write_cell(
+                    object,
+                    Cell { offset: Stride::ANY, size: 1, is_pointer: false, holds: Targets::anything() },
+                );
             }
         }
     }
@@ -383,7 +392,8 @@ impl Visitor<'_> {
             });
             block.instructions.iter().for_each(|instruction| self.operation(&instruction.operation));
             for edge in block.terminator.edges() {
-                for (&parameter, &argument) in self.function.blocks[edge.target].parameters.iter().zip(&edge.arguments) {
+                for (&parameter, &argument) in self.function.blocks[edge.target].parameters.iter().zip(&edge.arguments)
+                {
                     self.flow(argument, self.id, parameter);
                 }
             }
@@ -436,7 +446,8 @@ impl Visitor<'_> {
     fn compare(&mut self, condition: Condition) {
         let Some((mut both, right)) = self.pointer(condition.left).zip(self.pointer(condition.right)) else { return };
         both.add(&right);
-        let is_small = |object: usize| self.pointers.global(object).is_some_and(|id| self.program.globals[id].size < 256);
+        let is_small =
+            |object: usize| self.pointers.global(object).is_some_and(|id| self.program.globals[id].size < 256);
         let is_one_object = both.objects.count_ones(..) == 1 && both.objects.ones().all(is_small);
         if !condition.comparison.is_equality() || !is_one_object || both.null || both.is_untracked() {
             self.pointers.loose.union_with(&both.objects);
@@ -444,8 +455,10 @@ impl Visitor<'_> {
     }
 
     fn operation(&mut self, operation: &Operation) {
-        let places: Vec<Targets> =
-            accesses(self.function, operation).iter().map(|access| self.pointers.reached(self.id, access.memory)).collect();
+        let places: Vec<Targets> = accesses(self.function, operation)
+            .iter()
+            .map(|access| self.pointers.reached(self.id, access.memory))
+            .collect();
         let bytes = |value: Operand| if value.as_constant() == Some(0) { Targets::null() } else { Targets::anything() };
         match *operation {
             Operation::Compute { result, expression } => self.expression(result, expression),

@@ -44,7 +44,9 @@ pub fn run(program: &mut Program, options: &Options) -> Result<(), Refusal> {
                 budget -= size;
                 let copy = Operand::function(duplicate(program, callee));
                 for &(caller, block, index) in sites {
-                    if let Operation::Call { callee, .. } = &mut program.functions[caller].blocks[block].instructions[index].operation {
+                    if let Operation::Call { callee, .. } =
+                        &mut program.functions[caller].blocks[block].instructions[index].operation
+                    {
                         *callee = copy;
                     }
                 }
@@ -58,11 +60,16 @@ pub fn run(program: &mut Program, options: &Options) -> Result<(), Refusal> {
 }
 
 /// The direct calls of each function that is not recursive, by the kinds of their pointer arguments.
-fn call_sites(program: &Program, calls: &CallGraph, level: Level) -> BTreeMap<FunctionId, BTreeMap<Vec<Kind>, Vec<CallSite>>> {
+fn call_sites(
+    program: &Program,
+    calls: &CallGraph,
+    level: Level,
+) -> BTreeMap<FunctionId, BTreeMap<Vec<Kind>, Vec<CallSite>>> {
     let pointers = Pointers::of(program, calls);
     let kind = |targets: Targets| {
         let globals = || targets.objects.ones().map(|object| pointers.global(object).map(|id| &program.globals[id]));
-        let in_flash = |global: Option<&Global>| global.is_some_and(|global| global.space == Space::Code || suits_flash(global));
+        let in_flash =
+            |global: Option<&Global>| global.is_some_and(|global| global.space == Space::Code || suits_flash(global));
         let size: u32 = globals().map(|global| global.map_or(SMALL + 1, |global| global.size.min(SMALL + 1))).sum();
         match (globals().any(in_flash), globals().all(in_flash)) {
             _ if targets.wild => Kind::Mixed,
@@ -92,7 +99,8 @@ fn call_sites(program: &Program, calls: &CallGraph, level: Level) -> BTreeMap<Fu
 /// A copy of the function, with a static frame of its own.
 fn duplicate(program: &mut Program, original: FunctionId) -> FunctionId {
     let (id, mut function) = (program.functions.reserve(), program.functions[original].clone());
-    let frame: Vec<GlobalId> = program.globals.ids().filter(|&part| program.globals[part].owner == Some(original)).collect();
+    let frame: Vec<GlobalId> =
+        program.globals.ids().filter(|&part| program.globals[part].owner == Some(original)).collect();
     let copies: FxHashMap<GlobalId, GlobalId> = frame
         .into_iter()
         .map(|part| (part, program.globals.push(Global { owner: Some(id), ..program.globals[part].clone() })))

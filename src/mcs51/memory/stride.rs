@@ -113,7 +113,14 @@ impl Strides {
         std::mem::replace(&mut self.0[value], joined) != joined
     }
 
-    fn evaluate(&self, function: &Function, facts: &Facts<'_>, block: BlockId, expression: Expression, width: Width) -> Stride {
+    fn evaluate(
+        &self,
+        function: &Function,
+        facts: &Facts<'_>,
+        block: BlockId,
+        expression: Expression,
+        width: Width,
+    ) -> Stride {
         let highest = |operand: Operand| u128::from(facts.at(block, operand).high);
         let (stride, largest) = match expression {
             Expression::Resize(source) => (self.get(source), highest(source)),

@@ -1,7 +1,7 @@
 //! The steps that all of selection is written in.
 
-use takt_semantics::isa::mcs51::Opcode::{self, *};
 use takt_semantics::isa::mcs51::A;
+use takt_semantics::isa::mcs51::Opcode::{self, *};
 use takt_semantics::isa::{Base, Constant, Instruction, Operand, Register};
 
 use crate::backend::select::{Byte, Selector, Test};

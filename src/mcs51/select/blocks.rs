@@ -26,7 +26,8 @@ pub fn copy(selector: &mut Selector<'_>, target: Memory, source: Memory, size: u
         }
         return;
     }
-    if [(&to, &from), (&from, &to)].iter().any(|(one, other)| one.space == Space::Data && other.space != Space::Generic) {
+    if [(&to, &from), (&from, &to)].iter().any(|(one, other)| one.space == Space::Data && other.space != Space::Generic)
+    {
         let (to, from) = (Stream::open(selector, &to), Stream::open(selector, &from));
         return in_rounds(selector, size, &mut |selector, length| {
             for _ in 0..length {

@@ -97,7 +97,8 @@ fn evaluate(selector: &mut Selector<'_>, comparison: Comparison, left: &[Byte], 
 
 /// Leaves A zero exactly if the lists are equal.
 fn difference(selector: &mut Selector<'_>, left: &[Byte], right: &[Byte]) {
-    let pairs = std::iter::zip(left, right).map(|(&left, &right)| if left == Byte::ZERO { (right, left) } else { (left, right) });
+    let pairs = std::iter::zip(left, right)
+        .map(|(&left, &right)| if left == Byte::ZERO { (right, left) } else { (left, right) });
     let (against_zero, others): (Vec<_>, Vec<_>) = pairs.partition(|&(_, right)| right == Byte::ZERO);
     let mut has_started = false;
     for (left, right) in others {

@@ -1,9 +1,9 @@
 //! Unsigned division in constant time.
 
+use takt_semantics::isa::Operand;
 use takt_semantics::isa::Register;
 use takt_semantics::isa::mcs51::B;
 use takt_semantics::isa::mcs51::Opcode::*;
-use takt_semantics::isa::Operand;
 use takt_semantics::operators::Binary;
 
 use super::accumulator::{alter, apply, as_bytes, assign, fetch, for_speed, keep, repeat, rotate_in_place};

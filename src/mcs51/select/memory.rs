@@ -156,12 +156,17 @@ impl Site {
         }
         point(selector, &self.pointer[..2], self.offset);
         let within = |selector: &mut Selector<'_>, space: Space| {
-            let pointer = if space == Space::Data { Bytes::from_elem(selector.take(DPL).into(), 1) } else { Bytes::new() };
+            let pointer =
+                if space == Space::Data { Bytes::from_elem(selector.take(DPL).into(), 1) } else { Bytes::new() };
             access(&Self { volatile: self.volatile, ..Self::at(space, pointer) }, selector);
         };
         let in_ram = |selector: &mut Selector<'_>| {
             let is_internal = compare::test_bit(selector, self.pointer[2], DATA_BIT);
-            selector.balanced(is_internal, |selector| within(selector, Space::Data), |selector| within(selector, Space::External));
+            selector.balanced(
+                is_internal,
+                |selector| within(selector, Space::Data),
+                |selector| within(selector, Space::External),
+            );
         };
         if reads {
             let is_code = compare::test_bit(selector, self.pointer[2], CODE_BIT);
@@ -239,7 +244,11 @@ impl<'a> Cursor<'a> {
                 if through_accumulator {
                     fetch(selector, byte);
                 }
-                selector.emit_watched(watch, Mov, [target, if through_accumulator { accumulator() } else { byte.into() }]);
+                selector.emit_watched(
+                    watch,
+                    Mov,
+                    [target, if through_accumulator { accumulator() } else { byte.into() }],
+                );
             }
         }
     }
