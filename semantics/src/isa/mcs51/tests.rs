@@ -1,5 +1,6 @@
 use super::*;
 use crate::chip::Chip;
+use crate::isa::timing::Situation;
 use crate::isa::{Decoded, Flow, Machine};
 
 fn decode(bytes: &[u8]) -> Option<Decoded> {
@@ -65,4 +66,35 @@ fn indirect_addresses_reach_upper_ram_and_direct_ones_do_not() {
     // mov r0, #0x90; mov @r0, #1; mov 0x90, #2
     let machine = run(&[0x78, 0x90, 0x76, 0x01, 0x75, 0x90, 0x02]);
     assert_eq!((machine.data[0x90], machine.special[0x90]), (1, 2));
+}
+
+/// A row for each high half of the opcode.
+#[test]
+fn the_classic_core_takes_the_manuals_cycles() {
+    let expected = [
+        "1221111111111111",
+        "2221111111111111",
+        "2221111111111111",
+        "2221111111111111",
+        "2212111111111111",
+        "2212111111111111",
+        "2212111111111111",
+        "2222121111111111",
+        "2222422222222222",
+        "2222111111111111",
+        "22124-2222222222",
+        "2211222222222222",
+        "2211111111111111",
+        "2211121122222222",
+        "2222111111111111",
+        "2222111111111111",
+    ];
+    let timing = Chip::named("8052").unwrap().timing();
+    for taken in [false, true] {
+        let cycles = |opcode: u8| match decode(&[opcode, 0, 0]) {
+            Some(decoded) => timing.cycles(&decoded, Situation { taken, ..Situation::default() }).to_string(),
+            None => "-".into(),
+        };
+        assert_eq!((0..=255).map(cycles).collect::<String>(), expected.concat());
+    }
 }
