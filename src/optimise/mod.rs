@@ -9,6 +9,7 @@ pub mod cost;
 pub mod edit;
 mod loops;
 mod memory;
+mod placement;
 mod prune;
 mod simplify;
 #[cfg(test)]
@@ -58,8 +59,10 @@ passes! {
     INLINE: "inline" = calls::inline::run;
     THREAD: "thread" = branches::thread::run;
     CONVERT: "convert-branches" = branches::convert::run;
-    HOIST: "hoist" = branches::hoist::run;
-    SINK: "sink" = branches::sink::run;
+    HOIST: "hoist" = placement::hoist::run;
+    SINK: "sink" = placement::sink::run;
+    ADDRESSES: "addresses" = placement::addresses::run;
+    SCHEDULE: "schedule" = placement::schedule::run;
     ROTATE: "rotate" = loops::rotate::run;
     INVARIANTS: "invariants" = loops::invariants::run;
     UNROLL: "unroll" = loops::unroll::run;
@@ -78,11 +81,16 @@ pub fn passes(options: &Options) -> Vec<Pass<Program>> {
     let data = [UNUSED_DATA, SPLIT_GLOBALS, LOCALISE, FORWARD, THREAD, NARROW, RANGES];
     let loops = [ROTATE, UNROLL, SPLIT_SLOTS, FORWARD, DEAD_STORES, INVARIANTS, PROMOTE, THREAD, CONVERT, HOIST];
     // Walking pointers and counters that run down hide ranges, so they come after all that uses those.
-    let late = [NARROW, RANGES, DIVIDE, NARROW, INVARIANTS, STRENGTH, COUNT_DOWN, NARROW, SINK, UNUSED_DATA, PRUNE];
-    early.into_iter().chain(calls).chain(data).chain(loops).chain(late).collect()
+    let late = [NARROW, RANGES, DIVIDE, NARROW, INVARIANTS, STRENGTH, COUNT_DOWN, NARROW, UNUSED_DATA];
+    let last = [SINK, ADDRESSES, SCHEDULE, PRUNE];
+    early.into_iter().chain(calls).chain(data).chain(loops).chain(late).chain(last).collect()
 }
 
 /// For a back end to run after it has changed the program. They leave the static objects as they are.
 pub fn clean_up_passes(options: &Options) -> Vec<Pass<Program>> {
-    if options.level == Level::Plain { vec![SIMPLIFY] } else { vec![SIMPLIFY, NARROW, SIGNATURES, HOIST, SINK] }
+    if options.level == Level::Plain {
+        vec![SIMPLIFY]
+    } else {
+        vec![SIMPLIFY, NARROW, SIGNATURES, HOIST, SINK, SCHEDULE]
+    }
 }

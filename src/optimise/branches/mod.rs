@@ -1,6 +1,4 @@
-//! Passes that remove branches, or move work across them.
+//! Passes that remove branches.
 
 pub mod convert;
-pub mod hoist;
-pub mod sink;
 pub mod thread;

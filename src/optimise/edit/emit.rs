@@ -139,3 +139,21 @@ pub fn rewrite_block(
     code.instructions = emitter.instructions;
     changed
 }
+
+/// The memory that an operation reads or writes itself.
+pub fn memories_mut(operation: &mut Operation) -> impl Iterator<Item = &mut Memory> {
+    let memories = match operation {
+        Operation::Load { source, .. } => [Some(source), None],
+        Operation::Store { target, .. } | Operation::Update { target, .. } | Operation::Fill { target, .. } => {
+            [Some(target), None]
+        }
+        Operation::Copy { target, source, .. } => [Some(target), Some(source)],
+        Operation::Compute { .. }
+        | Operation::Call { .. }
+        | Operation::Mark(_)
+        | Operation::Allocate { .. }
+        | Operation::SaveStack { .. }
+        | Operation::RestoreStack { .. } => [None, None],
+    };
+    memories.into_iter().flatten()
+}

@@ -4,7 +4,7 @@ mod emit;
 mod graph;
 mod ssa;
 
-pub use emit::{Emitter, Extension, rewrite_block};
+pub use emit::{Emitter, Extension, memories_mut, rewrite_block};
 pub use graph::{
     append, edge_marks, exits, funnel, pass_argument, redirect, remove_unreachable, retain_by, split_edge,
 };

@@ -1,14 +1,16 @@
 //! Replaces an address that is computed from a counter by a pointer that walks.
 
-use rustc_hash::FxHashSet;
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
 use takt_semantics::chip::Family;
 use takt_semantics::rtl::{BlockId, Expression, Function, Memory, Operand, Program, Value};
 
 use super::Loops;
 use super::evolution::Evolution;
-use crate::analysis::{Definitions, Facts, LoopId, Root, accesses};
+use crate::analysis::{Access, Definitions, Facts, LoopId, Root, accesses};
 use crate::optimise::context::{Context, each_function};
-use crate::optimise::edit::{Substitution, append, pass_argument};
+use crate::optimise::edit::{append, pass_argument, rewrite_block};
 use crate::options::Options;
 
 /// The AVR has three pointer registers. A fourth pointer still costs no more than computing its address.
@@ -20,60 +22,80 @@ pub fn run(program: &mut Program, options: &Options) {
     each_function(program, options, |_, function, context| reduce(function, context));
 }
 
+/// A pointer that becomes `walker - bias`.
+struct Walker {
+    pointer: Value,
+    step: i64,
+    bias: i64,
+}
+
 fn reduce(function: &mut Function, context: &Context) -> bool {
     let Some(loops) = Loops::prepare(function) else { return false };
     let (definitions, facts) = (Definitions::of(function), Facts::of(function, &loops.flow));
     let evolutions: Vec<Evolution> =
         loops.flow.loops.keys().map(|id| Evolution::of(function, &loops, id, &definitions)).collect();
-    let chosen: Vec<Vec<(Value, i64)>> =
+    let chosen: Vec<Vec<Walker>> =
         evolutions.iter().map(|evolution| choose(function, evolution, &facts, context)).collect();
-    for (evolution, pointers) in evolutions.iter().zip(chosen) {
+    let mut replaced: FxHashMap<Value, (Value, i64)> = FxHashMap::default();
+    for (evolution, walkers) in evolutions.iter().zip(chosen) {
         let (preheader, header, latch) =
             (loops.preheader(evolution.id), loops.header(evolution.id), loops.latch(evolution.id));
-        let mut substitution = Substitution::default();
-        for (pointer, step) in pointers {
+        for Walker { pointer, step, bias } in walkers {
             let walker = function.widths.push(function.widths[pointer]);
             function.blocks[header].parameters.push(walker);
-            let first = append(function, preheader, |emitter| evolution.emit_first(emitter, pointer.into()));
+            let first = append(function, preheader, |emitter| {
+                let first = evolution.emit_first(emitter, pointer.into());
+                emitter.offset(first, bias)
+            });
             pass_argument(function, preheader, header, first);
             let next = append(function, latch, |emitter| emitter.offset(walker.into(), step));
             pass_argument(function, latch, header, next);
-            substitution.replace(pointer, walker.into());
+            replaced.insert(pointer, (walker, bias));
         }
-        // The old value stays right wherever it is used; inner loops may yet compute their first pointers from it.
-        for &block in &loops.flow.loops[evolution.id].blocks {
-            function.blocks[block].operands_mut(|operand| *operand = substitution.resolve(*operand));
-        }
+    }
+    for &block in loops.flow.order.iter().filter(|_| !replaced.is_empty()) {
+        rewrite_block(function, block, |emitter, operation| {
+            let Some((&result, &(walker, bias))) =
+                operation.results().first().and_then(|result| replaced.get_key_value(result))
+            else {
+                return false;
+            };
+            let pointer = emitter.offset(walker.into(), -bias);
+            emitter.copy(result, pointer);
+            true
+        });
     }
     true
 }
 
-/// The pointers to replace, with their steps.
-fn choose(function: &Function, evolution: &Evolution, facts: &Facts, context: &Context) -> Vec<(Value, i64)> {
+fn choose(function: &Function, evolution: &Evolution, facts: &Facts, context: &Context) -> Vec<Walker> {
     let Evolution { loops, id, definitions, .. } = *evolution;
-    let mut seen: FxHashSet<Value> = FxHashSet::default();
-    let mut pointers = Vec::new();
+    let mut groups: BTreeMap<Value, Vec<Access>> = BTreeMap::new();
     for &block in own_blocks(loops, id)
         .filter(|&&block| loops.flow.dominates(block, loops.latch(id)) || is_on_main_path(loops, id, block))
     {
-        for operation in function.blocks[block].instructions.iter().map(|instruction| &instruction.operation) {
-            for memory in accesses(function, operation).into_iter().map(|access| access.memory) {
-                if let Operand::Value(pointer) = memory.pointer
-                    && matches!(
-                        definitions.expression(memory.pointer),
-                        Some(Expression::Offset(_, Operand::Value(_))) | Some(Expression::Offset(Operand::Value(_), _))
-                    )
-                    && seen.insert(pointer)
-                    && let Some(step) = evolution.step(memory.pointer, facts).filter(|&step| step != 0)
-                    && pays(memory, step, definitions, context)
-                {
-                    pointers.push((pointer, step));
-                }
+        for access in function.blocks[block]
+            .instructions
+            .iter()
+            .flat_map(|instruction| accesses(function, &instruction.operation))
+        {
+            if let (Operand::Value(pointer), Some(Expression::Offset(..))) =
+                (access.memory.pointer, definitions.expression(access.memory.pointer))
+            {
+                groups.entry(pointer).or_default().push(access);
             }
         }
     }
-    pointers.truncate(MAX_POINTERS);
-    pointers
+    let walker = |(pointer, group): (Value, Vec<Access>)| {
+        let step = evolution
+            .step(pointer.into(), facts)
+            .filter(|&step| step != 0 && pays(group[0].memory, step, definitions, context))?;
+        let least = group.iter().map(|access| i64::from(access.memory.offset)).min()?;
+        // The AVR steps down before an access, and up after it.
+        let steps_first = context.family == Family::Avr && group.len() == 1 && -step == group[0].size.into();
+        Some(Walker { pointer, step, bias: if steps_first { least - step } else { least } })
+    };
+    groups.into_iter().filter_map(walker).take(MAX_POINTERS).collect()
 }
 
 fn own_blocks(loops: &Loops, id: LoopId) -> impl Iterator<Item = &BlockId> {

@@ -10,7 +10,7 @@ use super::pieces::{self, Cuts};
 use super::slots;
 use crate::analysis::{Aliases, CallGraph, Mentions, accesses, direct_target};
 use crate::optimise::context::{Context, each_function};
-use crate::optimise::edit::Emitter;
+use crate::optimise::edit::{Emitter, memories_mut};
 use crate::optimise::simplify::{self, constants};
 use crate::options::Options;
 
@@ -75,13 +75,11 @@ pub fn split(program: &mut Program, _: &Options) {
         }
     };
     for block in program.functions.values_mut().flat_map(|function| function.blocks.values_mut()) {
-        for instruction in &mut block.instructions {
-            if let Operation::Load { source: memory, .. } | Operation::Store { target: memory, .. } =
-                &mut instruction.operation
-            {
-                redirect(memory);
-            }
-        }
+        block
+            .instructions
+            .iter_mut()
+            .flat_map(|instruction| memories_mut(&mut instruction.operation))
+            .for_each(redirect);
     }
     let replaced: FxHashSet<GlobalId> = fields.keys().map(|&(id, _)| id).collect();
     program.globals.retain(|id, _| !replaced.contains(&id));

@@ -9,7 +9,7 @@ use super::{Span, pieces, slots};
 use crate::analysis::{Aliases, CallGraph, Definitions, Effects, Flow, LoopId, accesses};
 use crate::optimise::context::{Context, each_function};
 use crate::optimise::cost::block_frequencies;
-use crate::optimise::edit::{append, exits, split_edge};
+use crate::optimise::edit::{append, exits, memories_mut, split_edge};
 use crate::optimise::loops::Loops;
 use crate::options::Options;
 
@@ -51,11 +51,8 @@ fn promote(id: FunctionId, function: &mut Function, aliases: &Aliases, context: 
         let slot = function.slots.push(Slot { name: String::new(), size: width.into() });
         let variable = pieces::start_of(Base::Slot(slot), context.family);
         for (block, index) in sites {
-            if let Operation::Load { source: memory, .. } | Operation::Store { target: memory, .. } =
-                &mut function.blocks[block].instructions[index].operation
-            {
-                *memory = variable;
-            }
+            memories_mut(&mut function.blocks[block].instructions[index].operation)
+                .for_each(|memory| *memory = variable);
         }
         let transfer = |function: &mut Function, block: BlockId, from: Memory, to: Memory| {
             append(function, block, |emitter| {

@@ -16,7 +16,7 @@ use crate::optimise::context::Signature;
 use crate::optimise::edit::{Emitter, Extension, append};
 
 const WIDTHS: [Width; 10] = [1, 1, 1, 2, 2, 2, 2, 3, 4, 8];
-const OPERATORS: [Binary; 13] = {
+pub const OPERATORS: [Binary; 13] = {
     use Binary::*;
     [
         Add,
@@ -34,7 +34,7 @@ const OPERATORS: [Binary; 13] = {
         ShiftRightSigned,
     ]
 };
-const COMPARISONS: [Comparison; 6] = {
+pub const COMPARISONS: [Comparison; 6] = {
     use Comparison::*;
     [Equal, NotEqual, LessUnsigned, LessSigned, AtLeastUnsigned, AtLeastSigned]
 };
@@ -50,11 +50,11 @@ impl Random {
         (self.0 ^ self.0 >> 29).wrapping_mul(0x9E37_79B9_7F4A_7C15).rotate_left(32)
     }
 
-    fn below(&mut self, bound: u64) -> u64 {
+    pub fn below(&mut self, bound: u64) -> u64 {
         self.next() % bound
     }
 
-    fn pick<T: Copy>(&mut self, items: &[T]) -> T {
+    pub fn pick<T: Copy>(&mut self, items: &[T]) -> T {
         items[self.below(items.len() as u64) as usize]
     }
 

@@ -1,6 +1,7 @@
 //! Runs random programs after every pass, and compares each trace with the original's.
 
 mod generate;
+mod rules;
 
 use std::collections::BTreeMap;
 

@@ -1,0 +1,6 @@
+//! Passes that decide where, and in which order, work is done. None changes what is computed.
+
+pub mod addresses;
+pub mod hoist;
+pub mod schedule;
+pub mod sink;
