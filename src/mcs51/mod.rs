@@ -6,6 +6,7 @@ mod improve;
 mod memory;
 mod registers;
 mod select;
+mod shifts;
 mod stack;
 mod start_up;
 
@@ -23,7 +24,7 @@ impl Target for Mcs51 {
         if options.level == Level::Plain {
             return vec![memory::PLACE];
         }
-        let mut passes = vec![memory::SPECIALISE, memory::PLACE, memory::NARROW];
+        let mut passes = vec![memory::SPECIALISE, memory::PLACE, memory::NARROW, shifts::SCALE];
         passes.extend(clean_up_passes(options));
         passes
     }
