@@ -15,6 +15,11 @@ impl<K: EntityRef, V> Default for Table<K, V> {
 }
 
 impl<K: EntityRef, V> Table<K, V> {
+    /// An empty table in which `insert` takes any id below `bound`.
+    pub fn with_bound(bound: usize) -> Self {
+        Self((0..bound).map(|_| None).collect())
+    }
+
     pub fn push(&mut self, value: V) -> K {
         self.0.push(Some(value))
     }

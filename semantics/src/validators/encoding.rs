@@ -1,0 +1,91 @@
+//! Shows that the image is the assembly.
+//!
+//! One sweep decodes the bytes beside the lines, which gives every symbol its address without trusting the assembler.
+//! A second shows that each instruction's bytes are the table's encoding of its line, that the certificate repeats the
+//! line's notes, and that each object in flash has its initial bytes.
+
+use rustc_hash::FxHashMap;
+
+use super::start_up::initial_bytes;
+use crate::asm::{Line, Notes, Program};
+use crate::data::{Location, Space};
+use crate::image::Image;
+use crate::isa::{Base, Constant};
+use crate::running::resolve;
+use crate::trace::Malformed;
+
+pub fn check_encoding(program: &Program, image: &Image) -> Result<(), Malformed> {
+    let (set, certificate) = (program.family.instruction_set(), &image.certificate);
+    let unit = set.unit as u32;
+    let from = |address: u32| image.flash.get(address as usize..).unwrap_or_default();
+    let require = |holds: bool, address: u32, reason: &str| {
+        if holds { Ok(()) } else { Err(certificate.malformed(address, reason)) }
+    };
+    let mut points: FxHashMap<Base, u32> = FxHashMap::default();
+    let (mut extents, mut next) = (Vec::new(), 0);
+    for line in &program.lines {
+        match *line {
+            Line::Function(id) => {
+                points.insert(Base::Function(id), next);
+                require(image.addresses.functions[id] == Some(next / unit), next, "a function is not at its address")?;
+            }
+            Line::Anchor(anchor) => _ = points.insert(Base::Anchor(anchor), next),
+            Line::Instruction(..) => {
+                let decoded = set
+                    .decode(from(next), next)
+                    .ok_or_else(|| certificate.malformed(next, "the bytes do not decode"))?;
+                extents.push(next..next + decoded.form.bytes as u32);
+                next += decoded.form.bytes as u32;
+            }
+            Line::Object(id) => {
+                let global = &program.globals[id];
+                let start = image.addresses.globals[id]
+                    .filter(|start| start.space == Space::Code)
+                    .map_or(0, |start| start.address);
+                let is_placed =
+                    start >= next && start % global.alignment == 0 && global.address.is_none_or(|fixed| fixed == start);
+                let is_filled =
+                    initial_bytes(global, &image.addresses).is_none_or(|bytes| from(start).starts_with(&bytes));
+                require(is_placed && is_filled, start, &format!("`{}` is misplaced, or has other bytes", global.name))?;
+                next = start + global.size;
+            }
+        }
+    }
+    let code = |point: Base| points.get(&point).copied().unwrap_or(u32::MAX);
+    let value = |constant: Constant| match constant.base {
+        Base::Anchor(_) => constant.evaluate(code(constant.base) / unit),
+        _ => resolve(constant, &image.addresses),
+    };
+    let instructions = program.lines.iter().filter_map(|line| {
+        if let Line::Instruction(instruction, notes) = line { Some((instruction, notes)) } else { None }
+    });
+    for ((instruction, notes), extent) in instructions.zip(&extents) {
+        let concrete = instruction
+            .map(|register| register, value)
+            .with_target(instruction.target().map_or(0, |target| code(target.base)));
+        let bytes = &from(extent.start)[..extent.len()];
+        require(
+            concrete.encode(extent.start).is_some_and(|expected| *expected == *bytes),
+            extent.start,
+            "the bytes are another instruction",
+        )?;
+        let Notes { place, watch, arriving, jumping, falling, split, targets } = Notes::clone(notes);
+        let expected =
+            Notes { place, watch, arriving, jumping, falling, split, targets: targets.into_iter().map(code).collect() };
+        require(
+            certificate.notes.get(&extent.start) == Some(&expected),
+            extent.start,
+            "the certificate has other notes",
+        )?;
+    }
+    for (id, global) in program.globals.iter().filter(|(_, global)| global.space != Space::Code) {
+        let expected = global.address.map(|address| Location { space: global.space, address });
+        require(image.addresses.globals[id] == expected, 0, &format!("`{}` is not at its address", global.name))?;
+    }
+    let is_complete = certificate.notes.len() == extents.len() && certificate.marks == program.marks;
+    require(
+        is_complete && certificate.stop_address == code(Base::Anchor(program.stop)),
+        0,
+        "the certificate is for other code",
+    )
+}

@@ -1,0 +1,443 @@
+//! Shows that a pass kept the trace, for all inputs.
+//!
+//! The function before the pass and the function after it run side by side on symbolic values. Each runs on its own to
+//! its next *pause*: a branch that is not a closed conditional, a table, a call, a return or the stop. There they must
+//! have passed the same marks, made the same volatile accesses and stores, and be about to do the same thing with
+//! provably equal values. So the two walks are a simulation, and equal traces follow by induction over the pauses and
+//! over the depth of calls.
+//!
+//! Where paths have joined, the walk keeps one pair of states that describes all arrivals: values that differ become
+//! new unknowns, the same unknown for values that were equal on every arrival. It starts over from there until no
+//! arrival is new. An arrival only splits unknowns, so that ends.
+//!
+//! Nothing here knows what a pass does, except that allocation may add spills and saved registers. It assumes that
+//! the source program reaches neither those bytes nor the registers through a pointer, and that no stack overflows.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::FxHashMap;
+
+use super::flow::{Flow, analyse};
+use super::listing::{Callee, Node, NodeId};
+use super::side::{Key, Private, Shared, Side, Store};
+use super::subject::{Routine, Subject, reached, table_registers};
+use crate::chip::Family;
+use crate::data::{FunctionId, Global, Space};
+use crate::isa::{Control, Physical, RegisterSet, State, Watch, Word, avr};
+use crate::symbolic::{Term, TermId};
+use crate::trace::Malformed;
+
+const MEMORIES: [Key; 3] = [Key::Memory(Space::Data), Key::Memory(Space::External), Key::Memory(Space::Special)];
+
+/// `before` is ERTL or LTL; `after` is the same, or the next IR.
+pub fn check_equivalent(before: &Subject<'_>, after: &Subject<'_>) -> Result<(), Malformed> {
+    let object = |function: &str, reason: &str| Malformed { function: function.into(), reason: reason.into() };
+    for (id, old) in before.globals.iter() {
+        if after
+            .globals
+            .get(id)
+            .is_none_or(|new| *new != Global { address: old.address.or(new.address), ..old.clone() })
+        {
+            return Err(object(&old.name, "the object changed"));
+        }
+    }
+    let constants = |subject: &Subject<'_>| -> Vec<(Physical, u8)> {
+        let is_constant = |name: Physical| subject.world.chip.family == Family::Avr && !subject.written.contains(name);
+        subject.reserved.iter().filter(|&(&name, _)| is_constant(name)).map(|(&name, &value)| (name, value)).collect()
+    };
+    if (before.entry, before.address_taken, constants(before)) != (after.entry, after.address_taken, constants(after)) {
+        return Err(object("start-up", "the entry, the functions that pointers reach, or a reserved register changed"));
+    }
+    for (id, old) in before.routines.iter() {
+        let new = after.routines.get(id).filter(|new| new.convention == old.convention);
+        let new = new.ok_or_else(|| object(old.name, "the function is gone, or its convention changed"))?;
+        let calls_alike = |node: &Node| match node {
+            Node::Call { callee, .. } => before.changed_by(callee) == after.changed_by(callee),
+            _ => true,
+        };
+        if before.is_ertl == after.is_ertl && old.listing == new.listing && old.listing.nodes.values().all(calls_alike)
+        {
+            continue;
+        }
+        let (shared, flows) = (Shared::default(), [analyse(before, old), analyse(after, new)]);
+        let private = (before.is_ertl && !after.is_ertl).then(|| private(before, after, id));
+        let walk = Walk {
+            subjects: [before, after],
+            routines: [old, new],
+            id,
+            shared: &shared,
+            flows: &flows,
+            private,
+            preserved: old.convention.preserved.iter().map(|name| (name, shared.terms.variable(0xFF))).collect(),
+        };
+        walk.run(&constants(before)).map_err(|reason| object(old.name, &reason))?;
+    }
+    Ok(())
+}
+
+fn private(before: &Subject<'_>, after: &Subject<'_>, id: FunctionId) -> Private {
+    let world = after.world;
+    let added =
+        after.globals.iter().filter(|&(global, object)| object.owner == Some(id) && !before.globals.contains(global));
+    let spills = added.filter_map(|(global, object)| {
+        world.addresses.globals[global].map(|start| start.address..start.address + object.size)
+    });
+    let space = if world.chip.family == Family::Avr { Space::Data } else { Space::External };
+    Private { space, spills: spills.collect(), external_stack: world.external_stack }
+}
+
+/// A position and a state for each side.
+type Point = [NodeId; 2];
+type Stores = [Store; 2];
+
+struct Walk<'a> {
+    subjects: [&'a Subject<'a>; 2],
+    routines: [&'a Routine<'a>; 2],
+    id: FunctionId,
+    shared: &'a Shared,
+    flows: &'a [Flow; 2],
+    /// Set if the pass is allocation.
+    private: Option<Private>,
+    preserved: Vec<(Physical, TermId)>,
+}
+
+/// What describes all arrivals at a point so far.
+struct Summary {
+    stores: Stores,
+    /// The unknowns that were made here.
+    own: BTreeSet<TermId>,
+}
+
+impl Walk<'_> {
+    fn run(&self, constants: &[(Physical, u8)]) -> Result<(), String> {
+        let start = self.routines.map(|routine| routine.listing.entry);
+        let entry = self.entry(start, constants);
+        let mut summaries: FxHashMap<Point, Summary> = FxHashMap::default();
+        let mut stale: BTreeSet<(u32, Point)> = BTreeSet::new();
+        let mut direct = vec![(start, entry.clone())];
+        while let Some((point, stores)) =
+            direct.pop().or_else(|| stale.pop_first().map(|(_, point)| (point, summaries[&point].stores.clone())))
+        {
+            let [first, second] = stores;
+            let mut sides = [self.side(0, first), self.side(1, second)];
+            let pauses = [sides[0].run(point[0], None)?, sides[1].run(point[1], None)?];
+            for next in self.pause(&mut sides, pauses, &entry)? {
+                let mut stores = [0, 1].map(|side| self.keep_live(side, &sides[side].store, next[side]));
+                if !sides[0].passed_join {
+                    direct.push((next, stores));
+                    continue;
+                }
+                self.unify(&mut stores);
+                let is_new = match summaries.get_mut(&next) {
+                    Some(summary) => self.widen(summary, &stores)?,
+                    None => summaries.insert(next, Summary { stores, own: BTreeSet::new() }).is_none(),
+                };
+                stale.extend(is_new.then_some((self.flows[0][next[0]].rank, next)));
+            }
+        }
+        Ok(())
+    }
+
+    fn side(&self, side: usize, store: Store) -> Side<'_> {
+        Side {
+            shared: self.shared,
+            family: self.subjects[side].world.chip.family,
+            listing: &self.routines[side].listing,
+            flow: &self.flows[side],
+            preserved: &self.preserved,
+            private: self.private.as_ref().filter(|_| side == 1),
+            store,
+            passed_join: false,
+            assumptions: Vec::new(),
+            watch: Watch::NONE,
+            wanted_flags: 0,
+        }
+    }
+
+    /// Both sides start alike, with the return address on the stack.
+    fn entry(&self, start: Point, constants: &[(Physical, u8)]) -> Stores {
+        let terms = &self.shared.terms;
+        let reserved =
+            self.subjects.iter().flat_map(|subject| subject.reserved.keys()).map(|&name| Key::Register(name.into()));
+        let live = [0, 1].into_iter().flat_map(|side| self.flows[side][start[side]].live.iter().copied());
+        let keys = live.chain(reserved).chain(MEMORIES).chain([Key::StackPointer]);
+        let mut side = self
+            .side(0, Store { values: keys.map(|key| (key, terms.variable(key.mask()))).collect(), ..Store::default() });
+        side.put(Key::Trace, TermId::ZERO);
+        self.preserved.iter().for_each(|&(name, value)| side.put(Key::Register(name.into()), value));
+        constants.iter().for_each(|&(name, value)| side.set(name, Term::number(value.into())));
+        (0..2).for_each(|_| side.push_byte(terms.term(terms.variable(0xFF))));
+        let mut second = side.store.clone();
+        // What allocation puts on a stack at the entry lies above ERTL's frame. Any guess of its size is sound, since
+        // ERTL is right wherever its stack starts.
+        if let Some(private) = &self.private {
+            let listing = &self.routines[1].listing;
+            let pushes =
+                std::iter::successors(Some(listing.entry), |&id| listing.nodes[id].successors().first().copied())
+                    .take_while(|&id| {
+                        listing.nodes[id].instruction().is_some_and(|push| {
+                            push.opcode == avr::Opcode::Push.into()
+                                && self.preserved.iter().any(|&(name, _)| push.accesses()[0].0 == name.into())
+                        })
+                    });
+            let (count, pointer) = (pushes.take(self.preserved.len()).count() as u16, side.value(Key::StackPointer));
+            side.put(Key::StackPointer, (terms.term(pointer) - Term::number(count)).id);
+            if let Some([low, high]) = private.external_stack {
+                let pointer = terms.term(terms.variable(0xFFFF));
+                let lowered = pointer - Term::number(if self.routines[0].convention.reentrant { 2 } else { 0 });
+                for (store, pointer) in [(&mut side.store, lowered), (&mut second, pointer)] {
+                    store.values.extend(
+                        [(low, pointer.low()), (high, pointer >> 8)]
+                            .map(|(name, half)| (Key::Register(name.into()), half.id)),
+                    );
+                }
+            }
+        }
+        [side.store, second]
+    }
+
+    fn keep_live(&self, side: usize, store: &Store, at: NodeId) -> Store {
+        let live = &self.flows[side][at].live;
+        let is_kept = |key: &Key| match *key {
+            Key::Register(name)
+                if self
+                    .subjects
+                    .iter()
+                    .any(|subject| subject.reserved.keys().any(|&reserved| name == reserved.into())) =>
+            {
+                true
+            }
+            Key::Register(_) | Key::Flag(_) => live.binary_search(key).is_ok(),
+            Key::Memory(_) | Key::Trace | Key::StackPointer | Key::Spill(_) => true,
+        };
+        let values = store.values.iter().filter(|(key, _)| is_kept(key)).map(|(&key, &value)| (key, value)).collect();
+        Store { values, stack: store.stack.clone(), saved: store.saved.clone() }
+    }
+
+    /// Where the second side holds a value that the first holds under another spelling, gives it the first's.
+    fn unify(&self, [first, second]: &mut Stores) {
+        let terms = &self.shared.terms;
+        let known: BTreeSet<TermId> = first.values.values().copied().collect();
+        for value in second.values.values_mut().filter(|value| !known.contains(value)) {
+            *value = known.iter().copied().find(|&other| terms.are_equal(other, *value)).unwrap_or(*value);
+        }
+    }
+
+    /// Makes the summary describe the arrival too, and says whether it had to change.
+    fn widen(&self, summary: &mut Summary, arrival: &Stores) -> Result<bool, String> {
+        let terms = &self.shared.terms;
+        let mut changed = false;
+        let mut cells: Vec<(&mut TermId, TermId)> = Vec::new();
+        for (old, new) in summary.stores.iter_mut().zip(arrival) {
+            if (old.stack.len(), old.saved.len()) != (new.stack.len(), new.saved.len()) {
+                return Err("two paths meet with different stacks".into());
+            }
+            let before = old.values.len();
+            old.values.retain(|key, _| new.values.contains_key(key));
+            changed |= old.values.len() != before;
+            cells.extend(old.values.iter_mut().map(|(key, value)| (value, new.values[key])));
+            let stacks = old.stack.iter_mut().chain(&mut old.saved).flatten();
+            cells.extend(stacks.zip(new.stack.iter().chain(&new.saved).flatten().copied()));
+        }
+        let pairs: BTreeSet<(TermId, TermId)> = cells.iter().map(|(old, new)| (**old, *new)).collect();
+        let mut replacements: BTreeMap<(TermId, TermId), TermId> = BTreeMap::new();
+        for &(old, new) in &pairs {
+            let fits = terms.possible(new) & !terms.possible(old) == 0;
+            let is_covered = match summary.own.contains(&old) {
+                true => fits && pairs.range((old, TermId::ZERO)..).take_while(|pair| pair.0 == old).count() == 1,
+                false => terms.are_equal(old, new),
+            };
+            if !is_covered {
+                let bits = terms.possible(old) | terms.possible(new);
+                let unknown = terms.variable([1, 0xFF].into_iter().find(|mask| bits & !mask == 0).unwrap_or(0xFFFF));
+                summary.own.insert(unknown);
+                replacements.insert((old, new), unknown);
+            }
+        }
+        cells.into_iter().for_each(|(old, new)| *old = *replacements.get(&(*old, new)).unwrap_or(old));
+        Ok(changed || !replacements.is_empty())
+    }
+
+    /// Checks that the sides agree at a pause, takes them past it, and returns where they may go on.
+    fn pause(&self, sides: &mut [Side<'_>; 2], at: Point, entry: &Stores) -> Result<Vec<Point>, String> {
+        let terms = &self.shared.terms;
+        let set = sides[0].family.instruction_set();
+        let nodes = [0, 1].map(|side| &self.routines[side].listing.nodes[at[side]]);
+        let next = match nodes {
+            [
+                &Node::Branch { test, watch, ways },
+                &Node::Branch { test: other, watch: other_watch, ways: mut others },
+            ] => {
+                let (first, second) =
+                    (sides[0].condition(at[0], &test, watch)?, sides[1].condition(at[1], &other, other_watch)?);
+                if !terms.are_equal(first, second) {
+                    require(terms.are_equal(first, terms.term(second).flipped().id), "a branch tests something else")?;
+                    others.reverse();
+                }
+                let is_possible = |&way: &usize| first.as_number().is_none_or(|taken| (taken == 1) == (way == 0));
+                (0..2).filter(is_possible).map(|way| [ways[way], others[way]]).collect()
+            }
+            [Node::Table(first), Node::Table(second)] => {
+                self.agree(sides, registers([set.table_index]), "a table's index differs")?;
+                sides.iter_mut().for_each(|side| side.forget(table_registers(self.subjects[0].world.chip)));
+                first
+                    .iter()
+                    .zip(second.iter())
+                    .map(|(&first, &second)| [first, second])
+                    .collect::<BTreeSet<Point>>()
+                    .into_iter()
+                    .collect()
+            }
+            [&Node::Mark { mark, next }, &Node::Mark { mark: other, next: other_next }] => {
+                require(mark == other, "the marks differ")?;
+                vec![[next, other_next]]
+            }
+            [Node::Call { next, .. }, Node::Call { next: other, .. }] => vec![[*next, *other]],
+            [Node::Return, Node::Return] => Vec::new(),
+            [Node::Stop, Node::Stop] => {
+                self.agree(sides, [Key::Trace], "the marks or volatile accesses differ")?;
+                return self.agree(sides, registers(set.exit_value), "the exit value differs").map(|()| Vec::new());
+            }
+            _ => return Err("control goes another way".into()),
+        };
+        self.agree(sides, [Key::Trace], "the marks or volatile accesses differ")?;
+        self.agree(sides, MEMORIES, "the stores differ")?;
+        sides.iter_mut().for_each(|side| side.put(Key::Trace, TermId::ZERO));
+        self.check_saved(sides, entry, matches!(nodes[0], Node::Call { .. }))?;
+        match nodes {
+            [&Node::Call { callee, arguments, results, .. }, &Node::Call { callee: other, .. }] => {
+                self.call(sides, at, [callee, other], arguments, results)?;
+            }
+            [Node::Return, _] => self.leave(sides, entry)?,
+            _ => {}
+        }
+        Ok(next)
+    }
+
+    /// Requires equal values, and gives them one spelling.
+    fn agree(
+        &self,
+        sides: &mut [Side<'_>; 2],
+        keys: impl IntoIterator<Item = Key>,
+        complaint: &str,
+    ) -> Result<(), String> {
+        keys.into_iter().try_for_each(|key| {
+            let (first, second) = (sides[0].value(key), sides[1].value(key));
+            sides[1].put(key, first);
+            require(self.shared.terms.are_equal(first, second), complaint)
+        })
+    }
+
+    /// Whatever is on the stacks, and the reserved registers, must be alike. Allocation has rules of its own for both.
+    fn agree_on_stacks(&self, sides: &mut [Side<'_>; 2]) -> Result<(), String> {
+        let external = self.private.as_ref().and_then(|private| private.external_stack);
+        let reserved =
+            self.subjects[0].reserved.keys().copied().filter(|name| external.is_none_or(|pair| !pair.contains(name)));
+        self.agree(sides, registers(reserved), "a reserved register differs")?;
+        if self.private.is_none() {
+            self.agree(sides, [Key::StackPointer], "the stack pointer differs")?;
+            require(self.same_bytes(&sides[0].store.stack, &sides[1].store.stack), "the stack differs")?;
+        }
+        Ok(())
+    }
+
+    fn same_bytes(&self, first: &[[TermId; 2]], second: &[[TermId; 2]]) -> bool {
+        first.len() == second.len()
+            && first
+                .iter()
+                .flatten()
+                .zip(second.iter().flatten())
+                .all(|(&one, &other)| self.shared.terms.are_equal(one, other))
+    }
+
+    /// Bytes that allocation has saved in external RAM must lie between the two sides' stack pointers: at the entry,
+    /// or at a call. There they are clear of ERTL's frames and of the callee's.
+    fn check_saved(&self, sides: &mut [Side<'_>; 2], entry: &Stores, is_call: bool) -> Result<(), String> {
+        let Some(pair) = self.private.as_ref().and_then(|private| private.external_stack) else { return Ok(()) };
+        let now = [0, 1].map(|side| sides[side].pair_value(pair));
+        let then = [0, 1].map(|side| self.side(side, entry[side].clone()).pair_value(pair));
+        let lies_in = |address: TermId, start: TermId, end: TermId| {
+            self.shared
+                .distance(start, address)
+                .zip(self.shared.distance(start, end))
+                .is_some_and(|(offset, size)| (0..size).contains(&offset))
+        };
+        let is_safe = |&[address, _]: &[TermId; 2]| {
+            lies_in(address, then[0], then[1]) || is_call && lies_in(address, now[1], now[0])
+        };
+        require(sides[1].store.saved.iter().all(is_safe), "there is a store that the source does not make")?;
+        require(
+            !is_call || self.shared.distance(now[1], now[0]).is_some_and(|gap| gap >= 0),
+            "a callee would overwrite the frame",
+        )
+    }
+
+    fn call(
+        &self,
+        sides: &mut [Side<'_>; 2],
+        at: Point,
+        callees: [Callee; 2],
+        arguments: RegisterSet,
+        results: RegisterSet,
+    ) -> Result<(), String> {
+        let terms = &self.shared.terms;
+        let mut pointer = |side: usize| match callees[side] {
+            Callee::Direct(id) => Err(Some(id)),
+            Callee::Pointer => Ok(sides[side].pair_value(sides[side].family.instruction_set().call_pointer)),
+            Callee::Through(instruction) => match sides[side].execute(at[side], &instruction, Watch::NONE) {
+                Control::JumpThrough { page, pointer } | Control::CallThrough { page, pointer }
+                    if page.id == TermId::ZERO =>
+                {
+                    Ok(pointer.id)
+                }
+                _ => Err(None),
+            },
+        };
+        let is_same = match (pointer(0), pointer(1)) {
+            (Ok(first), Ok(second)) => terms.are_equal(first, second),
+            (first, second) => first == second,
+        };
+        require(is_same, "another function is called")?;
+        self.agree(sides, registers(arguments.iter()), "an argument differs")?;
+        self.agree_on_stacks(sides)?;
+        let subject = self.subjects[1];
+        if reached(&callees[1], subject.address_taken)
+            .iter()
+            .any(|&callee| callee == self.id || subject.reach.leads(callee, self.id))
+        {
+            sides[1].store.values.retain(|key, _| !matches!(key, Key::Spill(_)));
+        }
+        (0..2).for_each(|side| sides[side].forget(self.subjects[side].changed_by(&callees[side])));
+        for key in registers(results.iter()).chain(MEMORIES) {
+            let value = terms.variable(key.mask());
+            sides.iter_mut().for_each(|side| side.put(key, value));
+        }
+        Ok(())
+    }
+
+    fn leave(&self, sides: &mut [Side<'_>; 2], entry: &Stores) -> Result<(), String> {
+        let results = self.routines[0].convention.results.iter().flatten().copied();
+        self.agree(sides, registers(results), "a result differs")?;
+        self.agree(sides, registers(self.preserved.iter().map(|&(name, _)| name)), "a preserved register differs")?;
+        self.agree_on_stacks(sides)?;
+        // Later passes only have to keep this.
+        for (side, entry) in sides.iter_mut().zip(entry).filter(|_| self.private.is_some()) {
+            let kept = self.subjects[1].reserved.keys().copied().chain(self.preserved.iter().map(|&(name, _)| name));
+            let mut keys = registers(kept).chain([Key::StackPointer]);
+            require(
+                keys.all(|key| self.shared.terms.are_equal(side.value(key), entry.values[&key])),
+                "a stack pointer or register is not restored",
+            )?;
+            require(self.same_bytes(&side.store.stack, &entry.stack), "the return address is not on top of the stack")?;
+        }
+        Ok(())
+    }
+}
+
+fn registers(names: impl IntoIterator<Item = Physical>) -> impl Iterator<Item = Key> {
+    names.into_iter().map(|name| Key::Register(name.into()))
+}
+
+fn require(holds: bool, complaint: &str) -> Result<(), String> {
+    if holds { Ok(()) } else { Err(complaint.into()) }
+}

@@ -1,0 +1,24 @@
+//! Checks, for all inputs, every pass after instruction selection.
+//!
+//! Each stage becomes a [`Subject`]: one [`listing`] for each function, whatever the IR, at the image's addresses.
+//! - [`equivalence`] shows that two subjects have the same trace.
+//! - [`placement`] shows that nothing live overlaps in RAM.
+//! - [`start_up`] shows that the assembly begins in the state that LTL assumes.
+//! - [`encoding`] shows that the image is the assembly.
+
+mod encoding;
+mod equivalence;
+mod flow;
+mod from_asm;
+mod from_graph;
+mod listing;
+mod placement;
+mod probe;
+mod side;
+mod start_up;
+mod subject;
+
+pub use encoding::check_encoding;
+pub use equivalence::check_equivalent;
+pub use placement::{check_placement, check_rtl_placement};
+pub use subject::{Subject, World};

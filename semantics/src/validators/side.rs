@@ -1,0 +1,411 @@
+//! Symbolic execution of one of the two functions under comparison, from one pause to the next.
+//!
+//! Memory and the trace are terms too: a store or an event is an unknown function of what came before, so two
+//! histories are the same if their terms are. The stack is a list of its pushes, each with its address.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::flow::{Flow, straight_on};
+use super::listing::{Listing, Node, NodeId, Step};
+use crate::chip::Family;
+use crate::data::Space;
+use crate::isa::{Control, Effect, Physical, Register, RegisterName, RegisterSet, State, Watch, Word, avr, mcs51};
+use crate::marks::Mark;
+use crate::symbolic::{Operator, Term, TermId, Terms};
+
+/// Something that holds a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Key {
+    Register(Register),
+    Flag(u8),
+    Memory(Space),
+    /// The events since the last pause.
+    Trace,
+    StackPointer,
+    /// A spilled byte, by its address.
+    Spill(u16),
+}
+
+/// What is not in `values` is unknown.
+#[derive(Clone, Default)]
+pub struct Store {
+    pub values: FxHashMap<Key, TermId>,
+    /// The address and value of each byte on the hardware stack, the newest last.
+    pub stack: Vec<[TermId; 2]>,
+    /// The same for the bytes that allocation keeps on the 8051's external stack.
+    pub saved: Vec<[TermId; 2]>,
+}
+
+/// The tags of unknown functions. Each has a number of its own added.
+const LOAD: u32 = 1 << 24;
+const STORE: u32 = 2 << 24;
+const READ: u32 = 3 << 24;
+const WRITE: u32 = 4 << 24;
+const INPUT: u32 = 5 << 24;
+const LABEL: u32 = 6 << 24;
+const GHOST: u32 = 7 << 24;
+const MODE: u32 = 8 << 24;
+
+/// What the two sides share.
+#[derive(Default)]
+pub struct Shared {
+    pub terms: Terms,
+    /// The first value with each list of samples, and the one that stands for each value since.
+    representatives: RefCell<(FxHashMap<[u16; 16], TermId>, FxHashMap<TermId, TermId>)>,
+    /// The states of memory that the first side has been in.
+    memories: RefCell<FxHashSet<TermId>>,
+}
+
+impl Shared {
+    /// An earlier value that is provably equal, if there is one. What is computed from the two is then alike.
+    fn representative(&self, value: TermId) -> TermId {
+        if value.as_number().is_some() {
+            return value;
+        }
+        let (by_samples, chosen) = &mut *self.representatives.borrow_mut();
+        *chosen.entry(value).or_insert_with(|| {
+            let samples = self.terms.samples(value);
+            let is_varied = samples.iter().any(|&sample| sample != samples[0]);
+            let earlier = *by_samples.entry(samples).or_insert(value);
+            if is_varied && self.terms.are_equal(earlier, value) { earlier } else { value }
+        })
+    }
+
+    /// `address - base`, if that is provably one number.
+    pub fn distance(&self, base: TermId, address: TermId) -> Option<i16> {
+        let difference = self.terms.samples(address)[0].wrapping_sub(self.terms.samples(base)[0]);
+        self.terms
+            .are_equal((self.terms.term(base) + Term::number(difference)).id, address)
+            .then_some(difference.cast_signed())
+    }
+}
+
+/// What only the allocated side has.
+#[derive(Clone)]
+pub struct Private {
+    pub space: Space,
+    pub spills: Vec<Range<u32>>,
+    pub external_stack: Option<[Physical; 2]>,
+}
+
+pub struct Side<'a> {
+    pub shared: &'a Shared,
+    pub family: Family,
+    pub listing: &'a Listing,
+    pub flow: &'a Flow,
+    /// The preserved registers, with their values at the entry.
+    pub preserved: &'a [(Physical, TermId)],
+    pub private: Option<&'a Private>,
+    pub store: Store,
+    pub passed_join: bool,
+    /// The conditions of the conditionals that the walk is inside, with their values.
+    pub assumptions: Vec<(TermId, bool)>,
+    pub watch: Watch,
+    pub wanted_flags: u8,
+}
+
+impl<'a> Side<'a> {
+    /// Runs to the next node where the sides must agree, or to `end`.
+    pub fn run(&mut self, mut id: NodeId, end: Option<NodeId>) -> Result<NodeId, String> {
+        for _ in 0..=self.listing.nodes.len() {
+            self.passed_join |= self.flow[id].is_join;
+            let Some(next) = straight_on(self.listing, self.flow, id).filter(|_| Some(id) != end) else {
+                return Ok(id);
+            };
+            match self.listing.nodes[id] {
+                Node::Run { instruction, watch, .. } => {
+                    if !matches!(self.execute(id, &instruction, watch), Control::Next) {
+                        return Err("a statement does not go on to the next".into());
+                    }
+                }
+                Node::Mark { mark, .. } => self.pass(mark),
+                Node::Restore(_) => {
+                    self.preserved.iter().for_each(|&(name, value)| self.put(Key::Register(name.into()), value))
+                }
+                Node::Branch { test, watch, ways } => self.conditional(id, &test, watch, ways, next)?,
+                _ => {}
+            }
+            id = next;
+        }
+        Err("a loop passes no mark and has no way out".into())
+    }
+
+    pub fn execute(&mut self, id: NodeId, instruction: &Step, watch: Watch) -> Control<Term<'a>> {
+        use avr::Opcode as Avr;
+        use mcs51::Opcode as Mcs51;
+        let modelled = [
+            Avr::Nop.into(),
+            Avr::Push.into(),
+            Avr::Pop.into(),
+            Mcs51::Nop.into(),
+            Mcs51::Push.into(),
+            Mcs51::Pop.into(),
+        ];
+        if instruction.opcode.definition().effect == Effect::Other && !modelled.contains(&instruction.opcode) {
+            self.event(MODE + instruction.opcode.index() as u32, TermId::ZERO, TermId::ZERO);
+        }
+        (self.watch, self.wanted_flags) = (watch, self.flow[id].flags_after);
+        instruction.run(self)
+    }
+
+    /// The bit that is 1 if the test is taken.
+    pub fn condition(&mut self, id: NodeId, test: &Step, watch: Watch) -> Result<TermId, String> {
+        match self.execute(id, test, watch) {
+            Control::Branch(taken, _) | Control::Skip(taken) => Ok(taken.id),
+            _ => Err("a test neither branches nor skips".into()),
+        }
+    }
+
+    /// Runs both ways, and chooses between their results.
+    fn conditional(
+        &mut self,
+        id: NodeId,
+        test: &Step,
+        watch: Watch,
+        mut ways: [NodeId; 2],
+        meeting: NodeId,
+    ) -> Result<(), String> {
+        let mut condition = self.condition(id, test, watch)?;
+        if let Some((Operator::Xor, [opposite, TermId::ONE, _])) = self.shared.terms.shape(condition) {
+            condition = opposite;
+            ways.reverse();
+        }
+        let (before, passed_join) = (self.store.clone(), self.passed_join);
+        self.assumptions.push((condition, true));
+        self.run(ways[0], Some(meeting))?;
+        let then = std::mem::replace(&mut self.store, before);
+        self.assumptions.splice(self.assumptions.len() - 1.., [(condition, false)]);
+        self.run(ways[1], Some(meeting))?;
+        self.assumptions.pop();
+        self.passed_join = passed_join;
+        if then.stack != self.store.stack || then.saved != self.store.saved {
+            return Err("the ways of a conditional leave different stacks".into());
+        }
+        let terms = &self.shared.terms;
+        let mut keys: Vec<Key> = then.values.keys().chain(self.store.values.keys()).copied().collect();
+        keys.retain(|key| then.values.get(key) != self.store.values.get(key));
+        keys.sort_unstable();
+        keys.dedup();
+        for key in keys {
+            let [first, second] = [&then, &self.store]
+                .map(|store| store.values.get(&key).copied().unwrap_or_else(|| terms.variable(key.mask())));
+            let chosen = terms.apply(Operator::Choose, [condition, first, second]);
+            self.put(key, self.shared.representative(chosen));
+        }
+        Ok(())
+    }
+
+    pub fn value(&mut self, key: Key) -> TermId {
+        let terms = &self.shared.terms;
+        let mut value = *self.store.values.entry(key).or_insert_with(|| terms.variable(key.mask()));
+        for &(condition, holds) in &self.assumptions {
+            if let Some((Operator::Choose, [same, then, otherwise])) = terms.shape(value)
+                && same == condition
+            {
+                value = if holds { then } else { otherwise };
+            }
+        }
+        value
+    }
+
+    pub fn put(&mut self, key: Key, value: TermId) {
+        self.store.values.insert(key, value);
+    }
+
+    pub fn forget(&mut self, registers: RegisterSet) {
+        self.store.values.retain(|key, _| match key {
+            Key::Register(name) => name.as_physical().is_none_or(|name| !registers.contains(name)),
+            _ => !matches!(key, Key::Flag(_)),
+        });
+    }
+
+    pub fn pair_value(&mut self, [low, high]: [Physical; 2]) -> TermId {
+        (self.get(low) | self.get(high) << 8).id
+    }
+
+    pub fn pass(&mut self, mark: Mark) {
+        let (tag, number) = match mark {
+            Mark::Label(label) => (LABEL, label.as_u32()),
+            Mark::Ghost(ghost) => (GHOST, ghost.as_u32()),
+        };
+        self.event(tag, TermId::number(number as u16), TermId::number((number >> 16) as u16));
+    }
+
+    fn function(&self, tag: u32, mask: u16, arguments: [TermId; 3]) -> TermId {
+        self.shared.terms.apply(Operator::Unknown { tag, mask }, arguments)
+    }
+
+    fn event(&mut self, tag: u32, first: TermId, second: TermId) -> TermId {
+        let before = self.value(Key::Trace);
+        let after = self.function(tag, 0xFFFF, [before, first, second]);
+        self.put(Key::Trace, after);
+        after
+    }
+
+    fn term(&self, id: TermId) -> Term<'a> {
+        self.shared.terms.term(id)
+    }
+
+    /// What an unwatched access at a known address really is, if not memory.
+    fn special(&self, space: Space, address: TermId) -> Option<Key> {
+        let address = address.as_number().filter(|_| self.watch == Watch::NONE)?;
+        let is_spill = |private: &Private| {
+            private.space == space && private.spills.iter().any(|range| range.contains(&address.into()))
+        };
+        match (self.family, space, u32::from(address)) {
+            (Family::Avr, Space::Data, avr::SPL | avr::SPH) => Some(Key::StackPointer),
+            _ => self.private.is_some_and(is_spill).then_some(Key::Spill(address)),
+        }
+    }
+
+    /// Looks past stores to other known addresses.
+    fn load(&mut self, space: Space, address: TermId) -> TermId {
+        let mut memory = self.value(Key::Memory(space));
+        while let Some((Operator::Unknown { tag, .. }, [before, target, value])) = self.shared.terms.shape(memory)
+            && tag == STORE + space as u32
+            && space != Space::Special
+        {
+            match target.as_number().and(address.as_number()) {
+                _ if target == address => return value,
+                Some(_) => memory = before,
+                None => break,
+            }
+        }
+        self.function(LOAD + space as u32, 0xFF, [memory, address, TermId::ZERO])
+    }
+
+    /// Takes the newest byte with this address off a stack, and all that are newer.
+    fn take(shared: &Shared, stack: &mut Vec<[TermId; 2]>, address: TermId) -> Option<TermId> {
+        let index = stack.iter().rposition(|&[own, _]| shared.terms.are_equal(own, address))?;
+        Some(stack.split_off(index)[0][1])
+    }
+}
+
+impl Key {
+    pub fn mask(self) -> u16 {
+        match self {
+            Self::Flag(_) => 1,
+            Self::Register(_) | Self::Spill(_) => 0xFF,
+            Self::Memory(_) | Self::Trace | Self::StackPointer => 0xFFFF,
+        }
+    }
+}
+
+impl<'a> State for Side<'a> {
+    type Word = Term<'a>;
+
+    fn get<R: RegisterName>(&mut self, name: R) -> Term<'a> {
+        let value = self.value(Key::Register(Register::from_index(name.index())));
+        self.term(value)
+    }
+
+    fn set<R: RegisterName>(&mut self, name: R, value: Term<'a>) {
+        if self.family == Family::Mcs51 && name.index() == mcs51::PSW.index() {
+            self.forget(RegisterSet::default());
+        }
+        self.put(Key::Register(Register::from_index(name.index())), self.shared.representative(value.id));
+    }
+
+    fn flag(&mut self, mask: u8) -> Term<'a> {
+        let value = self.value(Key::Flag(mask));
+        self.term(value)
+    }
+
+    fn set_flag(&mut self, mask: u8, value: impl FnOnce() -> Term<'a>) {
+        if self.wanted_flags & mask == 0 {
+            self.store.values.remove(&Key::Flag(mask));
+        } else {
+            self.put(Key::Flag(mask), self.shared.representative(value().id));
+        }
+    }
+
+    fn read(&mut self, space: Space, page: Term<'a>, address: Term<'a>) -> Term<'a> {
+        let address = self.shared.representative(address.id);
+        let value = match self.special(space, address) {
+            Some(Key::StackPointer) => {
+                let pointer = self.value(Key::StackPointer);
+                let whole = self.term(pointer);
+                return if address == TermId::number(avr::SPL as u16) { whole.low() } else { whole >> 8 };
+            }
+            Some(key) => self.value(key),
+            None if self.watch.reads => {
+                let memory = self.value(Key::Memory(space));
+                let event = self.event(READ + space as u32, address, memory);
+                self.function(INPUT, 0xFF, [event, page.id, TermId::ZERO])
+            }
+            None if space == Space::Code => self.function(LOAD + space as u32, 0xFF, [page.id, address, TermId::ZERO]),
+            None => {
+                let is_saved =
+                    |&[own, _]: &[TermId; 2]| space == Space::External && self.shared.terms.are_equal(own, address);
+                match self.store.saved.iter().rposition(is_saved) {
+                    Some(index) => self.store.saved.remove(index)[1],
+                    None => self.load(space, address),
+                }
+            }
+        };
+        self.term(value)
+    }
+
+    fn write(&mut self, space: Space, address: Term<'a>, value: Term<'a>) {
+        let (address, value) = (self.shared.representative(address.id), self.shared.representative(value.id));
+        match self.special(space, address) {
+            Some(Key::StackPointer) => {
+                let (old, is_low) = (self.value(Key::StackPointer), address == TermId::number(avr::SPL as u16));
+                let (old, new) = (self.term(old), self.term(value));
+                let pointer = if is_low { old & Term::number(0xFF00) | new } else { old.low() | new << 8 };
+                self.put(Key::StackPointer, self.shared.representative(pointer.id));
+                self.event(WRITE, address, value);
+                return;
+            }
+            Some(key) => return self.put(key, value),
+            None => {}
+        }
+        let status =
+            if self.family == Family::Avr { (Space::Data, avr::SREG as u16) } else { (Space::Special, mcs51::PSW.0) };
+        if space == status.0 && address == TermId::number(status.1) {
+            self.forget(RegisterSet::default());
+            self.event(WRITE, address, value);
+        }
+        let before = self.value(Key::Memory(space));
+        let after = self.function(STORE + space as u32, 0xFFFF, [before, address, value]);
+        match self.private {
+            None => _ = self.shared.memories.borrow_mut().insert(after),
+            // A store that the source does not make. Where it is, is checked at the next pause.
+            Some(private)
+                if private.external_stack.is_some()
+                    && space == Space::External
+                    && !self.watch.writes
+                    && !self.shared.memories.borrow().contains(&after) =>
+            {
+                return self.store.saved.push([address, value]);
+            }
+            Some(_) => {}
+        }
+        self.put(Key::Memory(space), after);
+        if self.watch.writes {
+            self.event(WRITE + 1 + space as u32, address, value);
+        }
+    }
+
+    /// Both stacks are modelled as growing down.
+    fn push_byte(&mut self, value: Term<'a>) {
+        let address = self.value(Key::StackPointer);
+        self.store.stack.push([address, value.id]);
+        self.put(Key::StackPointer, (self.term(address) - Term::number(1)).id);
+    }
+
+    fn pop_byte(&mut self) -> Term<'a> {
+        let pointer = self.value(Key::StackPointer);
+        let address = (self.term(pointer) + Term::number(1)).id;
+        self.put(Key::StackPointer, address);
+        let value = Self::take(self.shared, &mut self.store.stack, address);
+        self.term(value.unwrap_or_else(|| self.shared.terms.variable(0xFF)))
+    }
+
+    fn next_address(&mut self) -> Term<'a> {
+        self.term(self.shared.terms.variable(0xFFFF))
+    }
+}

@@ -1,0 +1,178 @@
+//! A stage as the validators see it, with what each call may change.
+
+use std::collections::BTreeMap;
+
+use cranelift_entity::SecondaryMap;
+use fixedbitset::FixedBitSet;
+
+use super::listing::{Callee, Listing, Node};
+use super::probe::Probe;
+use super::{from_asm, from_graph, start_up};
+use crate::chip::Chip;
+use crate::data::{Addresses, FunctionId, Globals};
+use crate::graph::{self, Convention};
+use crate::isa::{Physical, RegisterName, RegisterSet};
+use crate::symbolic::Terms;
+use crate::table::Table;
+use crate::trace::Malformed;
+use crate::{asm, ertl, ltl};
+
+/// What all stages of one build share.
+#[derive(Clone, Copy)]
+pub struct World<'a> {
+    pub chip: &'a Chip,
+    pub addresses: &'a Addresses,
+    /// As in the image.
+    pub external_stack: Option<[Physical; 2]>,
+}
+
+pub(super) struct Routine<'a> {
+    pub name: &'a str,
+    pub convention: &'a Convention,
+    pub listing: Listing,
+}
+
+pub struct Subject<'a> {
+    pub(super) world: World<'a>,
+    pub(super) is_ertl: bool,
+    pub(super) globals: &'a Globals,
+    pub(super) entry: FunctionId,
+    pub(super) address_taken: &'a [FunctionId],
+    pub(super) routines: Table<FunctionId, Routine<'a>>,
+    /// The registers that `setup` sets, with their values then. Each function leaves them as it found them.
+    pub(super) reserved: BTreeMap<Physical, u8>,
+    /// Every register that some function's own instructions write.
+    pub(super) written: RegisterSet,
+    pub(super) reach: Reach,
+    /// What a call of each function may leave changed.
+    changes: SecondaryMap<FunctionId, RegisterSet>,
+}
+
+impl<'a> Subject<'a> {
+    pub fn of_ertl(program: &'a ertl::Program, world: World<'a>) -> Result<Self, Malformed> {
+        Self::new(program, &program.globals, world, true, |_, function| {
+            Ok(from_graph::listing(function, world.addresses, |frame| *frame == ertl::Frame::Delete))
+        })
+    }
+
+    pub fn of_ltl(program: &'a ltl::Program, world: World<'a>) -> Result<Self, Malformed> {
+        Self::new(program, &program.globals, world, false, |_, function| {
+            Ok(from_graph::listing(function, world.addresses, |_| false))
+        })
+    }
+
+    /// `source` is the LTL that the assembly came from. This also checks the start-up code.
+    pub fn of_asm(program: &'a asm::Program, source: &'a ltl::Program, world: World<'a>) -> Result<Self, Malformed> {
+        let code = from_asm::Code::new(program, world.addresses);
+        let subject = Self::new(source, &program.globals, world, false, |id, _| from_asm::listing(&code, source, id))?;
+        start_up::check(&code, &subject).map_err(|reason| Malformed { function: "start-up".into(), reason })?;
+        Ok(subject)
+    }
+
+    fn new<R, F>(
+        program: &'a graph::Program<R, F>,
+        globals: &'a Globals,
+        world: World<'a>,
+        is_ertl: bool,
+        list: impl Fn(FunctionId, &graph::Function<R, F>) -> Result<Listing, String>,
+    ) -> Result<Self, Malformed> {
+        let mut routines = Table::with_bound(program.functions.bound());
+        for (id, function) in program.functions.iter() {
+            let listing = list(id, function).map_err(|reason| Malformed { function: function.name.clone(), reason })?;
+            routines.insert(id, Routine { name: &function.name, convention: &function.convention, listing });
+        }
+        let (terms, no_flash) = (Terms::default(), BTreeMap::new());
+        let mut probe = Probe::new(&terms, &no_flash);
+        program.setup.iter().for_each(|instruction| _ = from_graph::step(instruction, world.addresses).run(&mut probe));
+        let known = probe
+            .registers
+            .iter()
+            .map(|(&index, value)| Some((Physical::from_index(index), value.id.as_number()? as u8)));
+        let reserved =
+            known.collect::<Option<BTreeMap<Physical, u8>>>().filter(|_| probe.memory.is_empty() && !probe.is_lost);
+        let reserved = reserved.ok_or_else(|| Malformed {
+            function: "start-up".into(),
+            reason: "the set-up does more than load constants".into(),
+        })?;
+
+        let mut own: SecondaryMap<FunctionId, RegisterSet> = SecondaryMap::new();
+        let mut calls: Vec<(FunctionId, FunctionId)> = Vec::new();
+        for (id, routine) in routines.iter() {
+            for node in routine.listing.nodes.values() {
+                let accesses = node.instruction().into_iter().flat_map(|instruction| instruction.accesses());
+                own[id] |= accesses
+                    .filter(|(_, role)| role.writes())
+                    .filter_map(|(register, _)| register.as_physical())
+                    .collect();
+                match node {
+                    Node::Table(_) => own[id] |= table_registers(world.chip),
+                    Node::Call { callee, .. } => {
+                        calls.extend(reached(callee, &program.address_taken).iter().map(|&callee| (id, callee)))
+                    }
+                    _ => {}
+                }
+            }
+        }
+        let written = own.values().fold(RegisterSet::default(), |all, &some| all | some);
+        let mut changes = own;
+        routines.iter().for_each(|(id, routine)| changes[id] = changes[id] - routine.convention.preserved);
+        settle(&mut calls, |caller, callee| {
+            let more = changes[callee] - routines[caller].convention.preserved - changes[caller];
+            changes[caller] |= more;
+            !more.is_empty()
+        });
+        let (entry, address_taken, reach) =
+            (program.entry, &program.address_taken[..], Reach::of(calls, routines.bound()));
+        Ok(Self { world, is_ertl, globals, entry, address_taken, routines, reserved, written, reach, changes })
+    }
+
+    /// The registers that may hold something else after the call. ERTL relies on none but the reserved ones.
+    pub(super) fn changed_by(&self, callee: &Callee) -> RegisterSet {
+        let changed = match self.is_ertl {
+            true => (0..Physical::COUNT).map(Physical::from_index).collect(),
+            false => reached(callee, self.address_taken)
+                .iter()
+                .fold(RegisterSet::default(), |all, &id| all | self.changes[id]),
+        };
+        changed - self.reserved.keys().copied().collect()
+    }
+}
+
+pub(super) fn reached<'a>(callee: &'a Callee, address_taken: &'a [FunctionId]) -> &'a [FunctionId] {
+    if let Callee::Direct(id) = callee { std::slice::from_ref(id) } else { address_taken }
+}
+
+pub(super) fn table_registers(chip: &Chip) -> RegisterSet {
+    let set = chip.family.instruction_set();
+    set.table_scratch.iter().copied().chain([set.table_index]).collect()
+}
+
+/// Applies `flow` to each call until it reports no change, sweeping in both directions.
+fn settle(calls: &mut Vec<(FunctionId, FunctionId)>, mut flow: impl FnMut(FunctionId, FunctionId) -> bool) {
+    calls.sort_unstable();
+    calls.dedup();
+    while calls.iter().fold(false, |changed, &(caller, callee)| flow(caller, callee) | changed) {
+        calls.reverse();
+    }
+}
+
+/// Which functions can be entered while another is active.
+pub(super) struct Reach(Vec<FixedBitSet>);
+
+impl Reach {
+    /// From each caller and callee, for functions numbered below `bound`.
+    pub fn of(mut calls: Vec<(FunctionId, FunctionId)>, bound: usize) -> Self {
+        let mut sets = vec![FixedBitSet::with_capacity(bound); bound];
+        settle(&mut calls, |caller, callee| {
+            let (caller, callee) = (caller.as_u32() as usize, callee.as_u32() as usize);
+            let mut set = &sets[caller] | &sets[callee];
+            set.insert(callee);
+            std::mem::replace(&mut sets[caller], set) != sets[caller]
+        });
+        Self(sets)
+    }
+
+    pub fn leads(&self, from: FunctionId, to: FunctionId) -> bool {
+        self.0[from.as_u32() as usize].contains(to.as_u32() as usize)
+    }
+}
