@@ -10,51 +10,83 @@ use super::positions::Positions;
 use crate::options::Options;
 use crate::pass::Refusal;
 
-pub fn run(program: &mut Program, _: &Options) -> Result<(), Refusal> {
-    let target = super::target(program.family);
-    let entries: FxHashSet<Base> =
-        instructions(&mut program.lines).flat_map(|(_, notes)| notes.targets.clone()).collect();
-    let mut changed = true;
-    while std::mem::take(&mut changed) {
+pub fn run(program: &mut Program, options: &Options) -> Result<(), Refusal> {
+    let entries = instructions(&mut program.lines).flat_map(|(_, notes)| notes.targets.clone()).collect();
+    let mut relaxer = Relaxer { target: super::target(program.family), entries, relays: FxHashSet::default() };
+    loop {
         let positions = Positions::of(program);
+        // The assembler reports code that is too large, and in it nothing may reach.
+        if positions.lines[program.lines.len()] > options.chip.flash_bytes || !relaxer.sweep(program, &positions) {
+            return Ok(());
+        }
+    }
+}
+
+struct Relaxer {
+    target: &'static dyn Target,
+    /// The anchors of the entries of tables.
+    entries: FxHashSet<Base>,
+    /// The anchors of the jumps that follow a table, for entries that must keep their size and do not reach.
+    relays: FxHashSet<Base>,
+}
+
+impl Relaxer {
+    /// Says whether anything grew.
+    fn sweep(&mut self, program: &mut Program, positions: &Positions) -> bool {
         let mut assembly = Assembly { anchor_bound: program.anchor_bound, ..Assembly::default() };
-        // Entries of a table must keep their size, so they go through jumps that follow the table.
-        let mut relays: Vec<Line> = Vec::new();
-        let mut is_entry = false;
-        for (line, &address) in std::mem::take(&mut program.lines).into_iter().zip(&positions.lines) {
-            let follows_entry_anchor = std::mem::replace(
-                &mut is_entry,
-                matches!(line, Line::Anchor(anchor) if entries.contains(&Base::Anchor(anchor))),
-            );
-            if !is_entry && !follows_entry_anchor {
-                assembly.lines.append(&mut relays);
-            }
+        let mut lines = std::mem::take(&mut program.lines).into_iter().zip(positions.lines.iter().copied()).peekable();
+        let mut changed = false;
+        while let Some((line, address)) = lines.next() {
             match line {
-                Line::Instruction(instruction, notes)
-                    if let Some(far) = instruction.target()
-                        && positions.encode(&instruction, address).is_none() =>
-                {
+                Line::Instruction(instruction, notes) if falls_short(&instruction, address, positions) => {
                     assembly.place = notes.place;
-                    if follows_entry_anchor && target.widen(&instruction).is_some() {
-                        let relay = assembly.fresh_anchor();
-                        relays.push(Line::Anchor(relay));
-                        relays.push(Line::Instruction(
-                            target.jump(far),
-                            Box::new(Notes { place: notes.place, ..Notes::default() }),
-                        ));
-                        *assembly.emit(instruction.with_target(at(relay))) = *notes;
-                        changed = true;
-                    } else {
-                        changed |= lengthen(target, &mut assembly, instruction, *notes);
+                    changed |= lengthen(self.target, &mut assembly, instruction, *notes);
+                }
+                line if self.is_entry(&line) => {
+                    let mut table = vec![(line, address)];
+                    table.extend(lines.next());
+                    while let Some(anchor) = lines.next_if(|(line, _)| self.is_entry(line)) {
+                        table.extend([anchor].into_iter().chain(lines.next()));
                     }
+                    changed |= self.table(&mut assembly, table, positions);
                 }
                 line => assembly.lines.push(line),
             }
         }
-        assembly.lines.append(&mut relays);
         (program.lines, program.anchor_bound) = (assembly.lines, assembly.anchor_bound);
+        changed
     }
-    Ok(())
+
+    fn is_entry(&self, line: &Line) -> bool {
+        matches!(*line, Line::Anchor(anchor) if self.entries.contains(&Base::Anchor(anchor)))
+    }
+
+    fn table(&mut self, assembly: &mut Assembly, mut table: Vec<(Line, u32)>, positions: &Positions) -> bool {
+        let mut added = Vec::new();
+        let mut padding = 0;
+        for (line, address) in &mut table {
+            let Line::Instruction(entry, notes) = line else { continue };
+            let Some(far) = entry.target().filter(|_| falls_short(entry, *address, positions)) else { continue };
+            if self.relays.contains(&far.base) {
+                // The end of a page lies in between, so the table moves on.
+                padding = padding.max(positions.code(far.base).abs_diff(*address));
+            } else {
+                let relay = assembly.fresh_anchor();
+                self.relays.insert(Base::Anchor(relay));
+                *entry = entry.with_target(at(relay));
+                let notes = Box::new(Notes { place: notes.place, ..Notes::default() });
+                added.extend([Line::Anchor(relay), Line::Instruction(self.target.jump(far), notes)]);
+            }
+        }
+        let changed = padding > 0 || !added.is_empty();
+        self.target.pad(assembly, padding);
+        assembly.lines.extend(table.into_iter().map(|(line, _)| line).chain(added));
+        changed
+    }
+}
+
+fn falls_short(instruction: &Instruction, address: u32, positions: &Positions) -> bool {
+    instruction.target().is_some() && positions.encode(instruction, address).is_none()
 }
 
 /// Whether it wrote something longer. What has no longer form is left for the assembler to report.

@@ -42,8 +42,9 @@ pub fn check_encoding(program: &Program, image: &Image) -> Result<(), Malformed>
                 let start = image.addresses.globals[id]
                     .filter(|start| start.space == Space::Code)
                     .map_or(0, |start| start.address);
-                let is_placed =
-                    start >= next && start % global.alignment == 0 && global.address.is_none_or(|fixed| fixed == start);
+                let is_placed = start >= next
+                    && start.is_multiple_of(global.alignment)
+                    && global.address.is_none_or(|fixed| fixed == start);
                 let is_filled =
                     initial_bytes(global, &image.addresses).is_none_or(|bytes| from(start).starts_with(&bytes));
                 require(is_placed && is_filled, start, &format!("`{}` is misplaced, or has other bytes", global.name))?;

@@ -53,8 +53,9 @@ const MODE: u32 = 8 << 24;
 #[derive(Default)]
 pub struct Shared {
     pub terms: Terms,
-    /// The first value with each list of samples, and the one that stands for each value since.
-    representatives: RefCell<(FxHashMap<[u16; 16], TermId>, FxHashMap<TermId, TermId>)>,
+    /// The first value with each list of samples.
+    by_samples: RefCell<FxHashMap<[u16; 16], TermId>>,
+    representatives: RefCell<FxHashMap<TermId, TermId>>,
     /// The states of memory that the first side has been in.
     memories: RefCell<FxHashSet<TermId>>,
 }
@@ -65,11 +66,10 @@ impl Shared {
         if value.as_number().is_some() {
             return value;
         }
-        let (by_samples, chosen) = &mut *self.representatives.borrow_mut();
-        *chosen.entry(value).or_insert_with(|| {
+        *self.representatives.borrow_mut().entry(value).or_insert_with(|| {
             let samples = self.terms.samples(value);
             let is_varied = samples.iter().any(|&sample| sample != samples[0]);
-            let earlier = *by_samples.entry(samples).or_insert(value);
+            let earlier = *self.by_samples.borrow_mut().entry(samples).or_insert(value);
             if is_varied && self.terms.are_equal(earlier, value) { earlier } else { value }
         })
     }
@@ -117,9 +117,9 @@ impl<'a> Side<'a> {
             };
             match self.listing.nodes[id] {
                 Node::Run { instruction, watch, .. } => {
-                    if !matches!(self.execute(id, &instruction, watch), Control::Next) {
+                    let Control::Next = self.execute(id, &instruction, watch) else {
                         return Err("a statement does not go on to the next".into());
-                    }
+                    };
                 }
                 Node::Mark { mark, .. } => self.pass(mark),
                 Node::Restore(_) => {

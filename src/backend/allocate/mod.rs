@@ -27,6 +27,7 @@ use self::rewrite::Draft;
 use super::Target;
 use super::calls::{Calls, reached};
 use super::frames::frame_object;
+use crate::guard::in_function;
 use crate::options::{Level, Options};
 use crate::pass::Refusal;
 
@@ -79,7 +80,9 @@ pub fn allocate(program: &ertl::Program, options: &Options) -> Result<ltl::Progr
         let mut changed = RegisterSet::default();
         let mut coloured = Vec::new();
         for &id in component {
-            let function = colour_function(&context, &mut classes, &mut globals, id)?;
+            let function = in_function(program.functions[id].name.clone(), || {
+                colour_function(&context, &mut classes, &mut globals, id)
+            })?;
             changed |= written(&function, program.family);
             calls.callees[id].iter().for_each(|&callee| changed |= context.changes[callee].unwrap_or_default());
             coloured.push(function);

@@ -6,7 +6,7 @@ mod writer;
 
 use rustc_hash::FxHashSet;
 use takt_semantics::asm::{self, Line};
-use takt_semantics::data::{GlobalId, Space};
+use takt_semantics::data::{FunctionId, GlobalId, Space};
 use takt_semantics::isa::{Base, Constant, Physical};
 use takt_semantics::ltl;
 use takt_semantics::source::Place;
@@ -15,6 +15,7 @@ use self::writer::Writer;
 use super::assembly::{Assembly, at, instructions};
 use super::calls::Calls;
 use super::layout;
+use crate::guard::in_function;
 use crate::options::Options;
 use crate::pass::Refusal;
 
@@ -36,7 +37,10 @@ pub fn linearise(program: &ltl::Program, options: &Options) -> Result<asm::Progr
     }
 
     let mut writer = Writer::new(program, options, assembly);
-    writer.function(program.entry);
+    let write = |writer: &mut Writer<'_>, id: FunctionId| {
+        in_function(program.functions[id].name.clone(), || writer.function(id))
+    };
+    write(&mut writer, program.entry);
     let (stopping, stub) = (writer.stopping, writer.stub);
     writer.assembly.place = Place::default();
     writer.assembly.bind(stopping);
@@ -44,7 +48,7 @@ pub fn linearise(program: &ltl::Program, options: &Options) -> Result<asm::Progr
     let stop = writer.assembly.here();
     writer.assembly.emit(target.jump(at(stop)));
     let others = Calls::of(program).components.into_iter().rev().flatten().filter(|&id| id != program.entry);
-    others.for_each(|id| writer.function(id));
+    others.for_each(|id| write(&mut writer, id));
     let mut assembly = writer.assembly;
     if instructions(&mut assembly.lines).any(|(instruction, _)| instruction.target() == Some(at(stub))) {
         assembly.place = Place::default();

@@ -9,9 +9,11 @@ mod switch;
 
 pub use bytes::{Byte, Bytes, bits_in, resized, without_zeros};
 pub use selector::{FrameBase, Selector, Test};
+use takt_semantics::isa::{Physical, RegisterName};
 use takt_semantics::{ertl, rtl};
 
 use crate::analysis::CallGraph;
+use crate::guard::in_function;
 use crate::options::Options;
 use crate::pass::Refusal;
 
@@ -21,9 +23,11 @@ pub fn select(program: &rtl::Program, options: &Options) -> Result<ertl::Program
     let mut program = program.clone();
     let conventions = conventions::choose(target, &mut program, &calls);
     let functions = program.functions.map(|id, function| {
-        function::translate(options, &program.globals, &conventions, &mut program.marks, id, function)
+        in_function(function.name.clone(), || {
+            function::translate(options, &program.globals, &conventions, &mut program.marks, id, function)
+        })
     });
-    let used = target.registers(options, &program.globals).allocatable.into_iter().collect();
+    let used = (0..Physical::COUNT).map(Physical::from_index).collect();
     Ok(ertl::Program {
         family: program.family,
         setup: target.setup(options, &program.globals, used),
