@@ -9,6 +9,7 @@ use takt_semantics::rtl::{Function, Program};
 use takt_semantics::table::Table;
 
 use super::simplify;
+use crate::guard;
 use crate::options::{Level, Options};
 
 pub type Functions = Table<FunctionId, Function>;
@@ -55,9 +56,11 @@ pub fn each_function(
 ) {
     let (functions, mut context) = Context::split(program, options);
     for (id, function) in functions.iter_mut() {
-        if change(id, function, &mut context) {
-            simplify::function(function, &mut context);
-        }
+        guard::in_function(function.name.clone(), || {
+            if change(id, function, &mut context) {
+                simplify::function(function, &mut context);
+            }
+        });
     }
 }
 

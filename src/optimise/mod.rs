@@ -59,6 +59,8 @@ passes! {
     INLINE: "inline" = calls::inline::run;
     THREAD: "thread" = branches::thread::run;
     CONVERT: "convert-branches" = branches::convert::run;
+    MERGE_TAILS: "merge-tails" = branches::tails::run;
+    SWITCH_TABLES: "switch-tables" = branches::tables::run;
     HOIST: "hoist" = placement::hoist::run;
     SINK: "sink" = placement::sink::run;
     ADDRESSES: "addresses" = placement::addresses::run;
@@ -77,12 +79,13 @@ pub fn passes(options: &Options) -> Vec<Pass<Program>> {
     }
     // Each function is first made small, so that the inliner sees its real size.
     let early = [PRUNE, SIMPLIFY, SPLIT_SLOTS, UNUSED_DATA, NARROW, TAIL_RECURSION, FOLD_CALLS, PRUNE, SIGNATURES];
-    let calls = [THREAD, RANGES, INLINE, FOLD_CALLS, SIGNATURES, SPECIALISE, SIGNATURES, INLINE];
+    let calls =
+        [THREAD, MERGE_TAILS, RANGES, SWITCH_TABLES, INLINE, FOLD_CALLS, SIGNATURES, SPECIALISE, SIGNATURES, INLINE];
     let data = [UNUSED_DATA, SPLIT_GLOBALS, LOCALISE, FORWARD, THREAD, NARROW, RANGES];
     let loops = [ROTATE, UNROLL, SPLIT_SLOTS, FORWARD, DEAD_STORES, INVARIANTS, PROMOTE, THREAD, CONVERT, HOIST];
     // Walking pointers and counters that run down hide ranges, so they come after all that uses those.
     let late = [NARROW, RANGES, DIVIDE, NARROW, INVARIANTS, STRENGTH, COUNT_DOWN, NARROW, UNUSED_DATA];
-    let last = [SINK, ADDRESSES, SCHEDULE, PRUNE];
+    let last = [MERGE_TAILS, SINK, ADDRESSES, SCHEDULE, PRUNE];
     early.into_iter().chain(calls).chain(data).chain(loops).chain(late).chain(last).collect()
 }
 

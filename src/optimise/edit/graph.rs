@@ -34,8 +34,8 @@ pub fn split_edge(function: &mut Function, block: BlockId, index: usize) -> Bloc
     middle
 }
 
-/// Leads all edges from `sources` to `target` through one new block.
-pub fn funnel(function: &mut Function, sources: &[BlockId], target: BlockId) {
+/// Leads all edges from `sources` to `target` through one new block, which is returned.
+pub fn funnel(function: &mut Function, sources: &[BlockId], target: BlockId) -> BlockId {
     let Block { parameters, place, .. } = &function.blocks[target];
     let parameters: Vec<Value> =
         parameters.iter().map(|&parameter| function.widths.push(function.widths[parameter])).collect();
@@ -43,6 +43,7 @@ pub fn funnel(function: &mut Function, sources: &[BlockId], target: BlockId) {
     let terminator = Terminator::Goto(Edge { arguments, ..Edge::to(target) });
     let block = function.blocks.push(Block { parameters, instructions: Vec::new(), terminator, place: *place });
     sources.iter().for_each(|&from| redirect(function, from, target, block));
+    block
 }
 
 /// Points the block's edges to `old` at `new`, which has parameters of the same widths.

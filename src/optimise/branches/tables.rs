@@ -1,0 +1,108 @@
+//! Replaces a switch whose arms only choose constants by a look-up in a table in flash.
+
+use takt_semantics::data::{Global, GlobalId, Globals, Initial, Space};
+use takt_semantics::marks::Marks;
+use takt_semantics::operators::{Binary, Comparison, Width, mask};
+use takt_semantics::rtl::{
+    Arm, Base, Block, BlockId, Condition, Edge, Expression, Function, Memory, Operand, Program, Terminator,
+};
+
+use crate::analysis::bytes_for;
+use crate::optimise::context::each_function;
+use crate::optimise::edit::{Emitter, append};
+use crate::options::Options;
+
+const MIN_ARMS: usize = 4;
+/// An arm's code is about this long, so a table may have this many bytes for each.
+const BYTES_PER_ARM: u64 = 6;
+
+pub fn run(program: &mut Program, options: &Options) {
+    let mut changed = Vec::new();
+    for (id, function) in program.functions.iter_mut() {
+        for block in function.blocks.ids().collect::<Vec<_>>() {
+            changed.extend(tabulate(function, block, &mut program.globals, &mut program.marks).map(|()| id));
+        }
+    }
+    each_function(program, options, |id, _, _| changed.contains(&id));
+}
+
+fn tabulate(function: &mut Function, block: BlockId, globals: &mut Globals, marks: &mut Marks) -> Option<()> {
+    let Terminator::Switch { value, arms } = &function.blocks[block].terminator else { return None };
+    let (value, width, place) = (*value, function.width(*value), function.blocks[block].place);
+    // The first arm is part of the table if it is short and chooses constants too. The last is the default.
+    let (default, rest) = arms.split_last().filter(|(_, rest)| rest.len() >= MIN_ARMS)?;
+    let is_default = |arm: &Arm| arm.edge.target == default.edge.target && arm.edge.arguments == default.edge.arguments;
+    let (below, inside) = rest.split_at(usize::from(is_default(&rest[0]) && rest[1].first > 1));
+    let (first, count) = (inside[0].first, default.first - inside[0].first);
+    let model = &inside[0].edge;
+    let varies = |index: &usize| inside.iter().any(|arm| arm.edge.arguments[*index] != model.arguments[*index]);
+    if inside.iter().any(|arm| arm.edge.target != model.target)
+        || count > BYTES_PER_ARM * inside.len() as u64
+        || count > mask(1)
+    {
+        return None;
+    }
+    let column = |index: usize| {
+        let entry = |number: u64| {
+            inside[inside.partition_point(|arm| arm.first <= number) - 1].edge.arguments[index].as_constant()
+        };
+        Some((index, (first..first + count).map(entry).collect::<Option<Vec<u64>>>()?))
+    };
+    let columns: Vec<(usize, Vec<u64>)> =
+        (0..model.arguments.len()).filter(varies).map(column).collect::<Option<_>>()?;
+    let row_bytes: u64 = columns.iter().map(|(_, entries)| u64::from(entry_width(entries))).sum();
+    if row_bytes * count > (BYTES_PER_ARM + row_bytes) * inside.len() as u64 {
+        return None;
+    }
+    let found = marks.ghost_of_paths(inside.iter().map(|arm| &arm.edge.marks[..]))?;
+    let missed = marks.ghost_of_paths(below.iter().chain([default]).map(|arm| &arm.edge.marks[..]))?;
+    let (mut onward, otherwise) =
+        (Edge { marks: Vec::new(), ..model.clone() }, Edge { marks: vec![missed], ..default.edge.clone() });
+
+    let index = append(function, block, |emitter| emitter.with_constant(Binary::Subtract, value, first));
+    let mut emitter = Emitter::new(&mut function.widths, place);
+    for (argument, entries) in columns {
+        let size = entry_width(&entries);
+        let bytes: Vec<u8> =
+            entries.iter().flat_map(|entry| entry.to_le_bytes().into_iter().take(size.into())).collect();
+        let table = globals.push(Global {
+            name: format!("{}.cases", function.name),
+            place,
+            size: bytes.len() as u32,
+            alignment: 1,
+            space: Space::Code,
+            address: None,
+            read_only: true,
+            initial: Initial::Bytes { bytes, relocations: Vec::new() },
+            owner: None,
+        });
+        let entry = look_up(&mut emitter, table, index, size);
+        onward.arguments[argument] = emitter.resize(entry, emitter.width(onward.arguments[argument]));
+    }
+    let instructions = emitter.instructions;
+    let target = function.blocks.push(Block {
+        parameters: Vec::new(),
+        instructions,
+        terminator: Terminator::Goto(onward),
+        place,
+    });
+    let condition =
+        Condition { comparison: Comparison::LessUnsigned, left: index, right: Operand::Constant(count, width) };
+    function.blocks[block].terminator =
+        Terminator::Branch { condition, then: Edge { marks: vec![found], ..Edge::to(target) }, otherwise };
+    Some(())
+}
+
+fn entry_width(entries: &[u64]) -> Width {
+    bytes_for(entries.iter().copied().max().unwrap_or(0))
+}
+
+/// `index` fits a byte.
+fn look_up(emitter: &mut Emitter, table: GlobalId, index: Operand, size: Width) -> Operand {
+    let index = emitter.resize(index, 1);
+    let index = emitter.resize(index, 2);
+    let distance = emitter.with_constant(Binary::Multiply, index, size.into());
+    let pointer = emitter
+        .compute(Expression::Offset(Operand::Address { base: Base::Global(table), offset: 0, width: 2 }, distance), 2);
+    emitter.load(Memory { space: Space::Code, pointer, offset: 0 }, size)
+}
