@@ -15,4 +15,5 @@ pub mod optimise;
 pub mod options;
 pub mod pass;
 pub mod programs;
+pub mod rules;
 pub mod wording;
