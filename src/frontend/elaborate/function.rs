@@ -1,0 +1,191 @@
+//! One Clight function under construction.
+
+use cranelift_entity::{EntityRef, PrimaryMap};
+use rustc_hash::FxHashMap;
+use takt_semantics::clight::{
+    self, Expression, Local, LocalId, Lvalue, LvalueKind, Statement, StatementKind, TargetId, Type,
+};
+use takt_semantics::source::Place;
+
+use super::Program;
+use super::build::{self, INT};
+use super::jumps::Jumps;
+use crate::frontend::sources::Span;
+use crate::frontend::symbols::SymbolId;
+use crate::frontend::tree::{self, LabelId, VariableId};
+
+pub struct Builder<'p, 'a, 'r> {
+    pub program: &'p mut Program<'a, 'r>,
+    /// `None` for the entry function.
+    pub tree: Option<&'p tree::Function>,
+    locals: PrimaryMap<LocalId, Local>,
+    variables: FxHashMap<VariableId, LocalId>,
+    pub labels: FxHashMap<LabelId, TargetId>,
+    targets: usize,
+    /// The list that statements are being added to, and their place.
+    code: Vec<Statement>,
+    pub place: Place,
+    /// How many lists enclose `code`.
+    pub nesting: usize,
+    /// How many operators enclose the expression that is being translated.
+    pub depth: usize,
+    /// The labels that a `Continue` and a `Break` would reach from here.
+    pub innermost_loop: (Option<LabelId>, Option<LabelId>),
+    /// The value that `Current` stands for.
+    pub current: Option<Expression>,
+    /// Holds the variable arguments of one call after another.
+    pub argument_area: Option<Lvalue>,
+    pub jumps: Jumps,
+}
+
+impl<'p, 'a, 'r> Builder<'p, 'a, 'r> {
+    fn new(program: &'p mut Program<'a, 'r>, tree: Option<&'p tree::Function>, place: Place) -> Self {
+        Self {
+            program,
+            tree,
+            locals: PrimaryMap::new(),
+            variables: FxHashMap::default(),
+            labels: FxHashMap::default(),
+            targets: 0,
+            code: Vec::new(),
+            place,
+            nesting: 0,
+            depth: 0,
+            innermost_loop: (None, None),
+            current: None,
+            argument_area: None,
+            jumps: Jumps::default(),
+        }
+    }
+
+    pub fn function(program: &'p mut Program<'a, 'r>, id: SymbolId, tree: &'p tree::Function) -> clight::Function {
+        let (symbol, report) = (&program.check.symbols[id], &program.check.report);
+        let (name, inlining) = (report.text(symbol.name).into(), symbol.properties.inlining);
+        let place = symbol.definition.as_ref().map_or(Place::default(), |definition| report.place(definition.span));
+        let mut builder = Self::new(program, Some(tree), place);
+        let result = builder.defined_signature(id).and_then(|signature| builder.result_type(signature.result));
+        let parameters =
+            tree.parameters.iter().chain(&tree.rest).map(|&parameter| builder.local_for(parameter)).collect();
+        if let Some(base) = tree.stack_base {
+            let saved = builder.local_for(base);
+            builder.emit(StatementKind::SaveStack(saved));
+        }
+        builder.begin_activation();
+        builder.statements(&tree.body);
+        builder.locate(tree.closing_brace);
+        if !matches!(builder.code.last(), Some(Statement { kind: StatementKind::Return(_), place }) if *place == builder.place)
+        {
+            builder.leave(None);
+        }
+        builder.land_jumps();
+        let (locals, body) = (builder.locals, builder.code);
+        clight::Function { name, place, inlining, parameters, result, locals, body }
+    }
+
+    /// Calls the constructors and `main`, and exits with the result.
+    pub fn entry(program: &'p mut Program<'a, 'r>) -> clight::Function {
+        let (linked, place) = (program.linked, Place::default());
+        let mut builder = Self::new(program, None, place);
+        for &constructor in &linked.constructors {
+            builder.call_from_entry(constructor, Vec::new());
+        }
+        let pointer = Type::Pointer(builder.program.family().default_space());
+        let mut arguments = vec![build::constant(0, INT)];
+        if builder.defined_signature(linked.main).is_some_and(|signature| signature.parameters.len() > 1) {
+            // There are no arguments, so `argv` points to a null pointer.
+            let null = builder.in_temporary(build::constant(0, pointer));
+            arguments.push(builder.address(null, pointer));
+        }
+        let status = builder.call_from_entry(linked.main, arguments).unwrap_or(build::constant(0, INT));
+        if let Some(exit) = linked.exit {
+            builder.call_from_entry(exit, vec![status.clone()]);
+        }
+        builder.emit(StatementKind::Exit(status));
+        let (locals, body) = (builder.locals, builder.code);
+        clight::Function {
+            name: "__takt_start".into(),
+            place,
+            inlining: Default::default(),
+            parameters: Vec::new(),
+            result: None,
+            locals,
+            body,
+        }
+    }
+
+    pub fn locate(&mut self, span: Span) {
+        self.place = self.program.check.report.place(span);
+    }
+
+    pub fn emit(&mut self, kind: StatementKind) {
+        self.code.push(Statement { place: self.place, kind });
+    }
+
+    pub fn append(&mut self, statements: Vec<Statement>) {
+        self.code.extend(statements);
+    }
+
+    pub fn single(&self, kind: StatementKind) -> Vec<Statement> {
+        vec![Statement { place: self.place, kind }]
+    }
+
+    /// The statements that `translate` emits.
+    pub fn collect(&mut self, translate: impl FnOnce(&mut Self)) -> Vec<Statement> {
+        let (outer, place) = (std::mem::take(&mut self.code), self.place);
+        self.nesting += 1;
+        translate(self);
+        self.nesting -= 1;
+        self.place = place;
+        std::mem::replace(&mut self.code, outer)
+    }
+
+    pub fn assign(&mut self, target: Lvalue, value: Expression) {
+        self.emit(StatementKind::Assign { target, value });
+    }
+
+    pub fn new_target(&mut self) -> TargetId {
+        self.targets += 1;
+        TargetId::new(self.targets - 1)
+    }
+
+    pub fn target_for(&mut self, label: LabelId) -> TargetId {
+        let target = self.labels.get(&label).copied().unwrap_or_else(|| self.new_target());
+        self.labels.insert(label, target);
+        target
+    }
+
+    pub fn new_local(&mut self, ty: Type) -> LocalId {
+        self.locals.push(Local { name: String::new(), ty })
+    }
+
+    pub fn local_for(&mut self, id: VariableId) -> LocalId {
+        if let Some(&local) = self.variables.get(&id) {
+            return local;
+        }
+        let variable = &self.program.check.variables[id];
+        let name = self.program.check.report.text(variable.name.unwrap_or_default()).into();
+        let local = self.locals.push(Local { name, ty: self.program.ty(variable.ty) });
+        self.variables.insert(id, local);
+        local
+    }
+
+    pub fn local(&self, id: LocalId) -> Lvalue {
+        Lvalue { ty: self.locals[id].ty, kind: LvalueKind::Local(id) }
+    }
+
+    pub fn temporary(&mut self, ty: Type) -> Lvalue {
+        let id = self.new_local(ty);
+        self.local(id)
+    }
+
+    pub fn in_temporary(&mut self, value: Expression) -> Lvalue {
+        let temporary = self.temporary(value.ty);
+        self.assign(temporary.clone(), value);
+        temporary
+    }
+
+    /// An expression with the value that this one has now, whatever is written later.
+    pub fn freeze(&mut self, value: Expression) -> Expression {
+        if build::as_constant(&value).is_some() { value } else { build::read(self.in_temporary(value)) }
+    }
+}

@@ -1,0 +1,152 @@
+//! Elaboration: from typed trees to Clight. It sequences side effects into statements, and spells out what Clight
+//! does not have. A function or object is translated when something first uses it.
+
+mod access;
+mod build;
+mod calls;
+mod expressions;
+mod function;
+mod jumps;
+mod shapes;
+mod statements;
+
+use rustc_hash::FxHashMap;
+use takt_semantics::chip::Family;
+use takt_semantics::clight;
+use takt_semantics::data::{FunctionId, Global, GlobalId, Globals, Initial, Relocation, Space, Symbol};
+use takt_semantics::table::Table;
+
+use self::function::Builder;
+use self::shapes::Shapes;
+use super::checker::Checker;
+use super::link::Linked;
+use super::report::Message;
+use super::symbols::{Body, Image, SymbolId};
+use super::types::Type;
+
+pub fn program(linked: &Linked, checker: &mut Checker<'_>) -> clight::Program {
+    let (shapes, globals, functions, symbols, pending) = Default::default();
+    let mut program =
+        Program { check: checker, linked, shapes, globals, functions, symbols, pending, jump_state: None };
+    let start = Builder::entry(&mut program);
+    let entry = program.functions.push(start);
+    let mut done = 0;
+    while let Some(&symbol) = program.pending.get(done) {
+        program.translate(symbol);
+        done += 1;
+    }
+    let Program { shapes, globals, functions, .. } = program;
+    clight::Program {
+        family: checker.types.family,
+        aggregates: shapes.aggregates,
+        globals,
+        functions,
+        entry,
+        marks: Default::default(),
+    }
+}
+
+/// The Clight program so far.
+struct Program<'a, 'r> {
+    check: &'a mut Checker<'r>,
+    linked: &'a Linked,
+    shapes: Shapes,
+    globals: Globals,
+    functions: Table<FunctionId, clight::Function>,
+    symbols: FxHashMap<SymbolId, Symbol>,
+    /// Every symbol that has an id, in order. The later ones are still to be translated.
+    pending: Vec<SymbolId>,
+    jump_state: Option<jumps::State>,
+}
+
+impl Program<'_, '_> {
+    fn family(&self) -> Family {
+        self.check.types.family
+    }
+
+    fn ty(&mut self, ty: Type) -> clight::Type {
+        self.shapes.of(ty, self.check)
+    }
+
+    fn size_of(&self, ty: clight::Type) -> u32 {
+        self.shapes.size_of(ty, self.family())
+    }
+
+    /// `None` for a weak symbol that nothing defines.
+    fn symbol(&mut self, id: SymbolId) -> Option<Symbol> {
+        let id = self.check.resolve(id);
+        let is_function = matches!(self.check.definition(id)?.body, Body::Function(_));
+        if let Some(&symbol) = self.symbols.get(&id) {
+            return Some(symbol);
+        }
+        let symbol = match is_function {
+            true => Symbol::Function(self.functions.reserve()),
+            false => Symbol::Global(self.declare_global(id)?),
+        };
+        self.symbols.insert(id, symbol);
+        self.pending.push(id);
+        Some(symbol)
+    }
+
+    /// Makes a global with all but its first value.
+    fn declare_global(&mut self, id: SymbolId) -> Option<GlobalId> {
+        let (symbol, definition, types) = (&self.check.symbols[id], self.check.definition(id)?, &self.check.types);
+        let (qualifiers, address) = (definition.ty.qualifiers, symbol.properties.address);
+        let size = if let Body::Object(image) = &definition.body {
+            image.bytes.len() as u32
+        } else {
+            types.size(definition.ty)?
+        };
+        let is_constant = qualifiers.is_const && !types.deep_qualifiers(definition.ty).is_volatile;
+        let by_address = address.map(|address| if address < 0x100 { Space::Data } else { Space::External });
+        let own_space = qualifiers.space.or(by_address);
+        let space = own_space.or(symbol.assumed_space.map(|(space, _)| space)).unwrap_or(self.family().default_space());
+        let global = Global {
+            name: self.check.report.text(symbol.name).into(),
+            place: self.check.report.place(definition.span),
+            size,
+            alignment: types.alignment(definition.ty).max(symbol.properties.alignment.unwrap_or(1)),
+            space,
+            address,
+            read_only: is_constant || space == Space::Code,
+            initial: Initial::Undefined,
+            owner: None,
+        };
+        let (defined_at, room) = (definition.span, if space == Space::Data { 0x100 } else { 0x1_0000 });
+        if let Some((assumed, span)) = symbol.assumed_space
+            && (assumed != space || space == Space::Code && own_space.is_none() && !qualifiers.is_const)
+        {
+            let message = Message::from(format!("`{}` is not in `__{assumed}`", global.name));
+            self.check.error(span, message.note(defined_at, "it is defined here"));
+        } else if address.is_some_and(|address| address + size > room) {
+            self.check.error(defined_at, format!("`{}` runs past the end of `__{space}`", global.name));
+        }
+        Some(self.globals.push(global))
+    }
+
+    fn translate(&mut self, id: SymbolId) {
+        let Some(body) = self.check.definition(id).map(|definition| definition.body.clone()) else { return };
+        match (self.symbols[&id], body) {
+            (Symbol::Function(function), Body::Function(tree)) => {
+                let translated = Builder::function(self, id, &tree);
+                self.functions.insert(function, translated);
+            }
+            (Symbol::Global(global), Body::Object(image)) => self.globals[global].initial = self.initial(&image),
+            (Symbol::Global(global), _) if self.globals[global].address.is_none() => {
+                let bytes = vec![0; self.globals[global].size as usize];
+                self.globals[global].initial = Initial::Bytes { bytes, relocations: Vec::new() };
+            }
+            _ => {}
+        }
+    }
+
+    fn initial(&mut self, image: &Image) -> Initial {
+        let widest = self.family().pointer_bytes(self.family().default_space());
+        let relocations = image.pointers.iter().filter_map(|(&offset, pointer)| {
+            let symbol = self.symbol(pointer.symbol)?;
+            let bytes = pointer.bytes.min(if matches!(symbol, Symbol::Function(_)) { 2 } else { widest });
+            Some(Relocation { offset, bytes, symbol, addend: pointer.addend })
+        });
+        Initial::Bytes { relocations: relocations.collect(), bytes: image.bytes.clone() }
+    }
+}

@@ -1,0 +1,138 @@
+//! The attributes and builtins that Takt knows by name.
+
+use std::path::Path;
+
+use super::files;
+
+/// `__name__` is another spelling of `name`.
+pub fn without_underscores(word: &str) -> &str {
+    word.strip_prefix("__").and_then(|rest| rest.strip_suffix("__")).unwrap_or(word)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Attribute {
+    Alias,
+    Aligned,
+    AlwaysInline,
+    Constructor,
+    Format,
+    Mode,
+    NoInline,
+    NoReturn,
+    Packed,
+    Unused,
+    Weak,
+    /// A promise or a hint, which a correct program cannot tell from nothing.
+    Hint,
+    /// It changes what the program means, in a way that Takt does not implement.
+    Unsupported,
+}
+
+const ATTRIBUTES: [(Attribute, &str); 13] = [
+    (Attribute::Alias, "alias"),
+    (Attribute::Aligned, "aligned"),
+    (Attribute::AlwaysInline, "always_inline"),
+    (Attribute::Constructor, "constructor"),
+    (Attribute::Format, "format"),
+    (Attribute::Mode, "mode"),
+    (Attribute::NoInline, "noinline noipa"),
+    (Attribute::NoReturn, "noreturn _Noreturn"),
+    (Attribute::Packed, "packed"),
+    (Attribute::Unused, "unused maybe_unused used"),
+    (Attribute::Weak, "weak"),
+    (
+        Attribute::Hint,
+        "OS_main OS_task access alloc_align alloc_size artificial assume assume_aligned cold common const deprecated \
+         designated_init error externally_visible fallthrough flatten format_arg gcc_struct gnu_inline hot leaf \
+         malloc may_alias no_icf no_instrument_function no_reorder no_sanitize no_stack_protector noclone nocommon \
+         nodiscard nonnull nonstring nothrow optimize pure reproducible returns_nonnull returns_twice sentinel \
+         unsequenced visibility warn_unused_result warning",
+    ),
+    (
+        Attribute::Unsupported,
+        "address cleanup destructor ifunc interrupt io io_low ms_struct naked noinit persistent progmem \
+         scalar_storage_order section signal transparent_union vector_size weakref",
+    ),
+];
+
+pub fn attribute_names() -> impl Iterator<Item = &'static str> {
+    ATTRIBUTES.iter().flat_map(|(_, names)| names.split(' '))
+}
+
+pub fn attribute(word: &str) -> Option<Attribute> {
+    let word = without_underscores(word);
+    ATTRIBUTES.iter().find(|(_, names)| names.split(' ').any(|name| name == word)).map(|&(attribute, _)| attribute)
+}
+
+pub fn is_supported_attribute(word: &str) -> bool {
+    attribute(word).is_some_and(|attribute| attribute != Attribute::Unsupported)
+}
+
+/// The builtins that the front end expands itself.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Builtin {
+    Allocate,
+    Choose,
+    Exit,
+    /// Its value is its first argument.
+    Hint,
+    Infinity,
+    IsConstant,
+    LongJump,
+    NotANumber,
+    ObjectSize,
+    OffsetOf,
+    Overflow(super::arithmetic::Operator),
+    Prefetch,
+    SetJump,
+    TypesCompatible,
+    Unreachable,
+    VaArg,
+    VaCopy,
+    VaEnd,
+    VaStart,
+}
+
+pub const BUILTIN_PREFIX: &str = "__builtin_";
+
+pub fn builtin(word: &str) -> Option<Builtin> {
+    use super::arithmetic::Operator;
+    Some(match word.strip_prefix(BUILTIN_PREFIX)? {
+        "add_overflow" => Builtin::Overflow(Operator::Add),
+        "sub_overflow" => Builtin::Overflow(Operator::Subtract),
+        "mul_overflow" => Builtin::Overflow(Operator::Multiply),
+        "alloca" => Builtin::Allocate,
+        "assume_aligned" | "expect" | "expect_with_probability" => Builtin::Hint,
+        "choose_expr" => Builtin::Choose,
+        "constant_p" => Builtin::IsConstant,
+        "exit" => Builtin::Exit,
+        "inf" | "inff" | "infl" | "huge_val" | "huge_valf" | "huge_vall" => Builtin::Infinity,
+        "longjmp" => Builtin::LongJump,
+        "nan" | "nanf" | "nanl" => Builtin::NotANumber,
+        "object_size" => Builtin::ObjectSize,
+        "offsetof" => Builtin::OffsetOf,
+        "prefetch" => Builtin::Prefetch,
+        "setjmp" => Builtin::SetJump,
+        "types_compatible_p" => Builtin::TypesCompatible,
+        "unreachable" => Builtin::Unreachable,
+        "va_arg" => Builtin::VaArg,
+        "va_copy" => Builtin::VaCopy,
+        "va_end" => Builtin::VaEnd,
+        "va_start" => Builtin::VaStart,
+        _ => return None,
+    })
+}
+
+/// Each name that the library defines, and the file that holds it.
+pub fn library_names() -> impl Iterator<Item = (&'static [u8], &'static Path)> {
+    files::runtime_files(Path::new("lib")).flat_map(|(path, text)| {
+        let list = text.strip_prefix(b"/* Provides:").unwrap_or_default();
+        let words = list.split(u8::is_ascii_whitespace).take_while(|&word| word != b"*/");
+        words.filter(|word| !word.is_empty()).map(move |word| (word, path))
+    })
+}
+
+pub fn is_builtin(word: &str) -> bool {
+    let Some(short) = word.strip_prefix(BUILTIN_PREFIX) else { return false };
+    builtin(word).is_some() || library_names().any(|(name, _)| name == word.as_bytes() || name == short.as_bytes())
+}

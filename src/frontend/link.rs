@@ -1,0 +1,246 @@
+//! The linker: finds what the program reaches, compiles the library files that this needs, and checks that the files
+//! agree with one another.
+
+use std::path::Path;
+
+use petgraph::algo::kosaraju_scc;
+use petgraph::prelude::DiGraph;
+use rustc_hash::{FxHashMap, FxHashSet};
+use takt_semantics::chip::Chip;
+
+use super::checker::Checker;
+use super::files::Address;
+use super::names::{self, Name};
+use super::parser::Reader;
+use super::report::{Checked, Message};
+use super::sources::Span;
+use super::symbols::{Body, Definition, FormatFamily, Reference, SymbolId};
+use super::tree::Features;
+use super::warnings::Warning;
+use super::{extensions, limits};
+
+pub struct Linked {
+    pub main: SymbolId,
+    /// In the order in which they run.
+    pub constructors: Vec<SymbolId>,
+    /// The library's `exit`, if returning from `main` has to go through it.
+    pub exit: Option<SymbolId>,
+    /// The functions in which a `longjmp` can be under way. `None` stands for any call through a pointer.
+    pub unwinding: FxHashSet<Option<SymbolId>>,
+    /// Whether two pointers into one object can be more than 32767 bytes apart.
+    pub has_large_objects: bool,
+}
+
+pub fn link(reader: &mut Reader, checker: &mut Checker<'_>, chip: &Chip) -> Checked<Linked> {
+    let main = checker.external(names::MAIN);
+    if !checker.definition(main).is_some_and(|definition| matches!(definition.body, Body::Function(_))) {
+        return Err(checker.report.error(None, "the program does not define a function `main`"));
+    }
+    let priorities =
+        checker.symbols.iter().filter_map(|(id, symbol)| Some((symbol.properties.constructor_priority?, id)));
+    let mut constructors: Vec<(u32, SymbolId)> = priorities.filter(|&(_, id)| checker.function(id).is_some()).collect();
+    constructors.sort();
+    let constructors: Vec<SymbolId> = constructors.into_iter().map(|(_, id)| id).collect();
+    let roots: Vec<SymbolId> = constructors.iter().copied().chain([main]).collect();
+
+    let library = extensions::library_names().map(|(name, path)| (checker.report.names.intern(name), path)).collect();
+    let mut linker = Linker { reader, checker, library, compiled: FxHashSet::default(), reached: Reached::default() };
+    linker.configure_library(&roots, chip)?;
+    linker.reach(&roots, true)?;
+    let [atexit, exit] = ["atexit", "exit"].map(|name| {
+        let name = linker.checker.report.names.intern(name);
+        linker.checker.external(name)
+    });
+    let exit = Some(exit).filter(|_| linker.reached.set.contains(&atexit));
+    linker.reach(exit.as_slice(), true)?;
+    linker.check_references();
+    let unwinding = linker.follow_calls();
+    linker.checker.report.without_errors()?;
+    let has_large_objects = linker.object_sizes().any(|size| size > 0x7FFF);
+    Ok(Linked { main, constructors, exit, unwinding, has_large_objects })
+}
+
+#[derive(Default)]
+struct Reached {
+    set: FxHashSet<SymbolId>,
+    order: Vec<SymbolId>,
+}
+
+struct Linker<'a, 'r> {
+    reader: &'a mut Reader,
+    checker: &'a mut Checker<'r>,
+    library: FxHashMap<Name, &'static Path>,
+    compiled: FxHashSet<&'static Path>,
+    reached: Reached,
+}
+
+impl Linker<'_, '_> {
+    fn definitions(&self) -> impl Iterator<Item = (SymbolId, &Definition)> {
+        self.reached.order.iter().filter_map(|&id| Some((id, self.checker.symbols[id].definition.as_ref()?)))
+    }
+
+    fn references(&self) -> impl Iterator<Item = &Reference> {
+        self.definitions().flat_map(|(_, definition)| &definition.references)
+    }
+
+    fn object_sizes(&self) -> impl Iterator<Item = u32> {
+        self.definitions().filter_map(|(_, definition)| self.checker.types.size(definition.ty))
+    }
+
+    fn reach(&mut self, roots: &[SymbolId], uses_library: bool) -> Checked<()> {
+        let mut pending = roots.to_vec();
+        while let Some(id) = pending.pop() {
+            if !self.reached.set.insert(id) {
+                continue;
+            }
+            self.reached.order.push(id);
+            let symbol = &self.checker.symbols[id];
+            if let Some(&path) = self.library.get(&symbol.name)
+                && uses_library
+                && symbol.is_external
+                && symbol.definition.is_none()
+                && self.compiled.insert(path)
+            {
+                let tokens =
+                    self.reader.environment.runtime_unit(&Address::Runtime(path.into()), self.checker.report)?;
+                self.reader.read(tokens, self.checker)?;
+            }
+            match &self.checker.symbols[id].definition {
+                Some(Definition { body: Body::Alias(target), .. }) => pending.push(*target),
+                Some(definition) => pending.extend(definition.references.iter().map(|reference| reference.symbol)),
+                None => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Tells the library which conversions the program's formats use, and how much RAM the heap may take.
+    fn configure_library(&mut self, roots: &[SymbolId], chip: &Chip) -> Checked<()> {
+        // The library may call the user's version of any of its own functions.
+        let replaced = self
+            .checker
+            .symbols
+            .iter()
+            .filter(|(_, symbol)| symbol.definition.is_some() && self.library.contains_key(&symbol.name));
+        let roots: Vec<SymbolId> = replaced.map(|(id, _)| id).chain(roots.iter().copied()).collect();
+        self.reach(&roots, false)?;
+        let uses = |family: FormatFamily| {
+            let takes_format = |reference: &&Reference| {
+                let symbol = &self.checker.symbols[reference.symbol];
+                symbol.definition.is_none() && symbol.properties.format.is_some_and(|format| format.family == family)
+            };
+            self.references()
+                .filter(takes_format)
+                .fold(0, |uses, reference| uses | reference.format_uses.unwrap_or(u32::MAX))
+        };
+        let ram = chip.external_bytes.max(chip.ram.end - chip.ram.start).min(limits::OBJECT_BYTES);
+        let heap = self.object_sizes().fold(ram, u32::saturating_sub) / 2;
+        let settings = [
+            ("__TAKT_PRINT_USES", uses(FormatFamily::Print)),
+            ("__TAKT_SCAN_USES", uses(FormatFamily::Scan)),
+            ("__TAKT_HEAP_BYTES", heap),
+        ];
+        self.reached = Reached::default();
+        self.reader.environment.configure_library(&settings, self.checker.report)
+    }
+
+    fn check_references(&mut self) {
+        let mut seen = FxHashSet::default();
+        let distinct: Vec<Reference> =
+            self.references().filter(|reference| seen.insert((reference.symbol, reference.ty))).copied().collect();
+        let mut missing = FxHashSet::default();
+        for reference in distinct {
+            if self.checker.definition(reference.symbol).is_some() {
+                self.check_agreement(reference);
+            } else if missing.insert(reference.symbol) && !self.checker.report.is_stopped() {
+                self.report_missing(reference);
+            }
+        }
+    }
+
+    fn report_missing(&mut self, reference: Reference) {
+        let (checker, symbol) = (&*self.checker, &self.checker.symbols[reference.symbol]);
+        if symbol.properties.is_weak && symbol.definition.is_none() {
+            return;
+        }
+        let name = checker.report.text(symbol.name);
+        let defined =
+            checker.symbols.values().filter(|other| other.definition.is_some() && !other.declarations.is_empty());
+        let mut message = Message::from(format!("`{name}` is not defined in any file"));
+        message = match defined
+            .clone()
+            .find(|other| other.name == symbol.name && !other.is_external)
+            .and_then(|other| other.definition.as_ref())
+        {
+            Some(hidden) => message.note(hidden.span, "this definition is `static`, so other files cannot use it"),
+            None => {
+                let known = defined
+                    .filter(|other| other.is_external)
+                    .map(|other| other.name)
+                    .chain(self.library.keys().copied());
+                message.suggest(&name, known.map(|name| checker.report.text(name)))
+            }
+        };
+        self.checker.error(reference.span, message);
+    }
+
+    /// Calls are fitted to the definition where they can be, so a function's clash is only a warning here.
+    fn check_agreement(&mut self, reference: Reference) {
+        let (types, symbol) = (&self.checker.types, &self.checker.symbols[reference.symbol]);
+        let Some((used, definition)) = reference.ty.zip(self.checker.definition(reference.symbol)) else { return };
+        let are_functions = types.is_function(used) && types.is_function(definition.ty);
+        let declared_at = symbol.declarations.iter().find(|&&(ty, _)| ty == used).map(|&(_, span)| span);
+        let is_in_other_space =
+            used.qualifiers.space.is_some() && used.qualifiers.space != definition.ty.qualifiers.space;
+        // An implicit declaration has had its warning, and a string's type is its own.
+        let is_excused = declared_at.is_none() && (are_functions || !symbol.is_external);
+        if is_excused || types.have_same_representation(used, definition.ty) && !is_in_other_space {
+            return;
+        }
+        let (name, used, defined) =
+            (self.checker.report.text(symbol.name), self.checker.show(used), self.checker.show(definition.ty));
+        let message = Message::from(format!("`{name}` is declared as `{used}`, but defined as `{defined}`"));
+        let (span, message) =
+            (declared_at.unwrap_or(reference.span), message.note(definition.span, "the definition is here"));
+        if are_functions {
+            self.checker.report.warn(Warning::ConflictingDeclarations, span, message);
+        } else {
+            self.checker.error(span, message);
+        }
+    }
+
+    /// Returns the functions that a `longjmp` can pass through, and refuses recursion through a placed variable.
+    fn follow_calls(&mut self) -> FxHashSet<Option<SymbolId>> {
+        let features = |id: Option<SymbolId>| {
+            id.and_then(|id| self.checker.function(id)).map_or(Features::default(), |function| function.features)
+        };
+        // An edge goes from a callee to its caller.
+        let mut graph: DiGraph<Option<SymbolId>, ()> = DiGraph::new();
+        let ids = self.reached.order.iter().copied().map(Some).chain([None]);
+        let nodes: FxHashMap<Option<SymbolId>, _> = ids.map(|id| (id, graph.add_node(id))).collect();
+        for (id, definition) in self.definitions() {
+            for reference in &definition.references {
+                let callee = self.checker.resolve(reference.symbol);
+                graph.add_edge(nodes[&Some(callee)], nodes[&Some(id).filter(|_| reference.is_call)], ());
+            }
+            if features(Some(id)).calls_indirectly {
+                graph.add_edge(nodes[&None], nodes[&Some(id)], ());
+            }
+        }
+        let mut pending: Vec<_> = graph.node_indices().filter(|&node| features(graph[node]).calls_longjmp).collect();
+        let mut unwinding = FxHashSet::default();
+        while let Some(node) = pending.pop() {
+            if unwinding.insert(graph[node]) {
+                pending.extend(graph.neighbors(node));
+            }
+        }
+        let cycles =
+            kosaraju_scc(&graph).into_iter().filter(|nodes| nodes.len() > 1 || graph.contains_edge(nodes[0], nodes[0]));
+        let placed: Vec<Span> = cycles.flatten().filter_map(|node| features(graph[node]).placed_variable).collect();
+        for span in placed {
+            self.checker
+                .error(span, "a function that can call itself cannot have a variable that names a memory space");
+        }
+        unwinding
+    }
+}

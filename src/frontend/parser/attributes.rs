@@ -1,0 +1,152 @@
+//! Attributes, in GNU's and C23's spellings.
+
+use takt_semantics::clight::Inlining;
+
+use super::Parser;
+use crate::frontend::extensions::{self, Attribute};
+use crate::frontend::lexer::{Token, TokenKind};
+use crate::frontend::names::{self, Name};
+use crate::frontend::report::{Checked, Message};
+use crate::frontend::symbols::{FormatFamily, FormatUse, Properties};
+use crate::frontend::target::Integer;
+use crate::frontend::types::Type;
+use crate::frontend::warnings::Warning;
+
+#[derive(Clone, Copy, Default)]
+pub struct Attributes {
+    pub properties: Properties,
+    pub is_packed: bool,
+    pub may_be_unused: bool,
+    /// The integer size that `mode` asks for.
+    pub mode: Option<Integer>,
+    pub alias: Option<Name>,
+    /// The name to link by, from `asm("name")`.
+    pub link_name: Option<Name>,
+}
+
+impl Parser<'_, '_> {
+    pub(super) fn at_attribute(&self) -> bool {
+        self.at(names::ATTRIBUTE) || self.at(names::OPEN_BRACKET) && self.peek_ahead(1).name == names::OPEN_BRACKET
+    }
+
+    /// attributes: (`__attribute__((` list `))` | `[[` list `]]`)*
+    pub(super) fn attributes(&mut self, attributes: &mut Attributes) -> Checked<()> {
+        while self.at_attribute() {
+            let [open, close] = match self.take(names::ATTRIBUTE) {
+                true => [names::OPEN_PAREN, names::CLOSE_PAREN],
+                false => [names::OPEN_BRACKET, names::CLOSE_BRACKET],
+            };
+            self.expect(open)?;
+            self.expect(open)?;
+            while !self.at(close) {
+                if !self.take(names::COMMA) {
+                    self.attribute(attributes)?;
+                }
+            }
+            self.expect(close)?;
+            self.expect(close)?;
+        }
+        Ok(())
+    }
+
+    /// Attributes in a place where none of them has an effect.
+    pub(super) fn skip_attributes(&mut self) -> Checked<()> {
+        self.attributes(&mut Attributes::default())
+    }
+
+    /// attribute: (prefix `::`)? word (`(` arguments `)`)?
+    fn attribute(&mut self, attributes: &mut Attributes) -> Checked<()> {
+        if self.peek_ahead(1).name == names::COLON && self.peek_ahead(2).name == names::COLON {
+            self.position += 3;
+        }
+        let word = if self.peek().kind == TokenKind::Keyword { self.next() } else { self.identifier()? };
+        let (text, has_arguments) = (self.text(word.name), self.at(names::OPEN_PAREN));
+        let (properties, start) = (&mut attributes.properties, self.position);
+        match extensions::attribute(&text) {
+            Some(Attribute::Alias) => attributes.alias = Some(self.parenthesised(Self::quoted_name)?),
+            Some(Attribute::Aligned) if has_arguments => {
+                properties.alignment = properties.alignment.max(Some(self.parenthesised(Self::alignment)?));
+            }
+            Some(Attribute::AlwaysInline) => properties.inlining = Inlining::Always,
+            Some(Attribute::Constructor) => {
+                let priority = |this: &mut Self| this.bounded_constant(0..=u16::MAX.into(), "a priority");
+                properties.constructor_priority =
+                    Some(if has_arguments { self.parenthesised(priority)? } else { u32::MAX });
+            }
+            Some(Attribute::Format) => properties.format = self.parenthesised(Self::format_arguments)?,
+            Some(Attribute::Mode) => attributes.mode = Some(self.parenthesised(Self::mode)?),
+            Some(Attribute::NoInline) => properties.inlining = Inlining::Never,
+            Some(Attribute::NoReturn) => properties.never_returns = true,
+            Some(Attribute::Packed) => attributes.is_packed = true,
+            Some(Attribute::Unused) => attributes.may_be_unused = true,
+            Some(Attribute::Weak) => properties.is_weak = true,
+            Some(Attribute::Aligned | Attribute::Hint) => {}
+            Some(Attribute::Unsupported) => {
+                self.error(
+                    word.span,
+                    format!("the attribute `{}` is not supported", extensions::without_underscores(&text)),
+                );
+            }
+            None => {
+                let message = Message::from(format!("the unknown attribute `{text}` is ignored"));
+                let message = message
+                    .suggest(extensions::without_underscores(&text), extensions::attribute_names().map(Into::into));
+                self.report().warn(Warning::Attributes, word.span, message);
+            }
+        }
+        if has_arguments && self.position == start { self.skip_parentheses() } else { Ok(()) }
+    }
+
+    /// A string literal that holds a name.
+    pub(super) fn quoted_name(&mut self) -> Checked<Name> {
+        let bytes = self.plain_string()?;
+        Ok(self.report().names.intern(bytes))
+    }
+
+    pub(super) fn alignment(&mut self) -> Checked<u32> {
+        let start = self.peek();
+        let alignment = self.bounded_constant(0..=0x8000, "an alignment")?.max(1);
+        if !alignment.is_power_of_two() {
+            return Err(self.error(self.since(start), "an alignment must be a power of two"));
+        }
+        Ok(alignment)
+    }
+
+    /// family `,` position `,` first
+    fn format_arguments(&mut self) -> Checked<Option<FormatUse>> {
+        let word = self.identifier()?;
+        let mut position = || {
+            self.expect(names::COMMA)?;
+            Ok((self.bounded_constant(0..=0xFFFF, "a position")? as usize).checked_sub(1))
+        };
+        let (position, first_value) = (position()?, position()?);
+        let family = match extensions::without_underscores(&self.text(word.name)) {
+            "printf" | "gnu_printf" => FormatFamily::Print,
+            "scanf" | "gnu_scanf" => FormatFamily::Scan,
+            _ => return Ok(None),
+        };
+        Ok(position.map(|position| FormatUse { family, position, first_value }))
+    }
+
+    fn mode(&mut self) -> Checked<Integer> {
+        let word = self.identifier()?;
+        Ok(match extensions::without_underscores(&self.text(word.name)) {
+            "QI" | "byte" | "word" => Integer::SignedChar,
+            "HI" => Integer::Int,
+            "SI" => Integer::Long,
+            "DI" => Integer::LongLong,
+            other => return Err(self.error(word.span, format!("the mode `{other}` is not supported"))),
+        })
+    }
+
+    /// A declared type, after its `mode` attribute.
+    pub(super) fn apply_mode(&mut self, ty: Type, attributes: &Attributes, at: Token) -> Checked<Type> {
+        match attributes.mode {
+            None => Ok(ty),
+            Some(size) if self.check.types.is_integer(ty) => {
+                Ok(Type::integer(size.with_sign(self.check.types.format(ty).signed)).qualified(ty.qualifiers))
+            }
+            Some(_) => Err(self.check.type_error(at.span, "the attribute `mode` is not supported on", ty)),
+        }
+    }
+}

@@ -1,0 +1,404 @@
+//! Declarations: what each declarator declares, and the definition of objects.
+
+use takt_semantics::data::Space;
+
+use super::Parser;
+use super::declarators::{Declarator, Naming};
+use super::scopes::{Binding, Linked};
+use super::specifiers::Specifiers;
+use crate::frontend::checker::Context;
+use crate::frontend::lexer::Token;
+use crate::frontend::names;
+use crate::frontend::report::{Checked, Message, Reported};
+use crate::frontend::sources::Span;
+use crate::frontend::symbols::{Body, Definition, Image, Strength, SymbolId};
+use crate::frontend::tree::{Content, Expression, ExpressionKind, Item, Statement, StatementKind};
+use crate::frontend::types::{Length, Qualifiers, Type};
+
+impl Parser<'_, '_> {
+    pub(super) fn external_declaration(&mut self) -> Checked<()> {
+        while self.take(names::EXTENSION) {}
+        let first = self.peek();
+        match first.name {
+            names::ASM => {
+                self.next();
+                self.assembly(first, &mut Vec::new())
+            }
+            names::CLOSE_PAREN | names::COMMA => Err(self.expected("a declaration")),
+            _ => self.declaration(&mut Vec::new()),
+        }
+    }
+
+    /// declaration: static-assertion | specifiers (declarator (`=` initialiser)?),* `;` | function-definition
+    pub(super) fn declaration(&mut self, code: &mut Vec<Statement>) -> Checked<()> {
+        if self.at(names::STATIC_ASSERT) {
+            return self.static_assertion();
+        }
+        let lengths = self.pending_lengths.len();
+        let specifiers = self.specifiers()?;
+        let mut is_first = true;
+        while !(is_first && self.at(names::SEMICOLON)) {
+            let mut declarator = self.declarator(&specifiers, Naming::Named)?;
+            code.extend(self.pending_lengths.drain(lengths..).map(Statement::from));
+            let has_body = |is_old_style: bool| self.at(names::OPEN_BRACE) || is_old_style && self.at_declaration();
+            if let Some(parameters) =
+                declarator.parameters.take_if(|list| is_first && has_body(!list.old_style.is_empty()))
+            {
+                return self.function_definition(&specifiers, declarator, parameters);
+            }
+            self.declare_one(&specifiers, &declarator, code)?;
+            is_first = false;
+            if !self.take(names::COMMA) {
+                break;
+            }
+        }
+        self.pending_lengths.truncate(lengths);
+        self.expect_semicolon()
+    }
+
+    /// `_Static_assert (` constant (`,` string)? `) ;`
+    pub(super) fn static_assertion(&mut self) -> Checked<()> {
+        self.next();
+        self.parenthesised(|this| {
+            let first = this.peek();
+            let (holds, span) = (this.integer_constant()? != 0, this.since(first));
+            let reason = if this.take(names::COMMA) { [b": ", &this.plain_string()?[..]].concat() } else { Vec::new() };
+            if !holds {
+                this.error(span, format!("static assertion failed{}", String::from_utf8_lossy(&reason)));
+            }
+            Ok(())
+        })?;
+        self.expect_semicolon()
+    }
+
+    fn declare_one(
+        &mut self,
+        specifiers: &Specifiers,
+        declarator: &Declarator,
+        code: &mut Vec<Statement>,
+    ) -> Checked<()> {
+        let (name, ty, properties) = (declarator.token, declarator.ty, declarator.attributes.properties);
+        let summary = self.check.types.summary(ty);
+        let is_automatic = matches!(specifiers.storage, Some(names::AUTO | names::REGISTER));
+        if specifiers.storage == Some(names::TYPEDEF) {
+            self.declare(name, Binding::Typedef(ty));
+            if properties.alignment > Some(self.check.types.alignment(ty)) {
+                return Err(self.error(name.span, "an alignment on a `typedef` is not supported"));
+            } else if summary.is_variably_modified {
+                self.open_barrier(name.span);
+            }
+            Ok(())
+        } else if summary.is_invalid {
+            self.declare(name, Binding::Invalid);
+            if self.at(names::ASSIGN) { Err(Reported) } else { Ok(()) }
+        } else if specifiers.is_inferred {
+            self.inferred_variable(specifiers, declarator, code)
+        } else if self.check.types.is_function(ty) {
+            self.declare_linked(specifiers, declarator).map(drop)
+        } else if ty.qualifiers.space == Some(Space::Special) {
+            self.register(declarator)
+        } else if is_automatic && (self.is_at_file_scope() || declarator.attributes.link_name.is_some()) {
+            Err(self.error(
+                name.span,
+                "a variable that is tied to a register, or automatic outside a function, is not supported",
+            ))
+        } else if self.is_at_file_scope() || specifiers.storage == Some(names::EXTERN) {
+            self.linked_object(specifiers, declarator)
+        } else if specifiers.storage == Some(names::STATIC)
+            || ty.qualifiers.space == Some(Space::Code)
+            || properties.address.is_some()
+        {
+            self.local_static(declarator)
+        } else if properties.alignment.max(Some(self.check.types.alignment(ty))) > Some(1) {
+            Err(self.error(name.span, "an alignment above 1 is not supported for an automatic object"))
+        } else if self.check.types.has_variable_size(ty) {
+            self.variable_array(declarator, code)
+        } else if ty.qualifiers.space.is_some() {
+            self.placed_variable(declarator, code)
+        } else {
+            self.automatic_variable(declarator, code)
+        }
+    }
+
+    /// `__sfr __at (address) name`
+    fn register(&mut self, declarator: &Declarator) -> Checked<()> {
+        match declarator.attributes.properties.address {
+            Some(address @ 0x80..=0xFF) if self.check.types.is_integer(declarator.ty) => {
+                self.declare(declarator.token, Binding::Register(address as u8, declarator.ty));
+                Ok(())
+            }
+            _ => Err(self.error(
+                declarator.token.span,
+                "an `__sfr` is one byte, and needs `__at` with an address from 0x80 to 0xFF",
+            )),
+        }
+    }
+
+    /// Declares a function, or an object with linkage.
+    pub(super) fn declare_linked(&mut self, specifiers: &Specifiers, declarator: &Declarator) -> Checked<Linked> {
+        let (name, attributes) = (declarator.token, &declarator.attributes);
+        let is_static = specifiers.storage == Some(names::STATIC);
+        let mut linked = match self.linked.get(&name.name).copied() {
+            Some(earlier) => self.redeclare(earlier, specifiers, declarator)?,
+            None => {
+                let link_name = attributes.link_name.unwrap_or(name.name);
+                let symbol = if is_static { self.check.internal(name.name) } else { self.check.external(link_name) };
+                Linked {
+                    symbol,
+                    ty: declarator.ty,
+                    span: name.span,
+                    is_implicit: false,
+                    is_inline: true,
+                    is_weak: false,
+                }
+            }
+        };
+        linked.is_inline &= specifiers.is_inline;
+        linked.is_weak |= attributes.properties.is_weak;
+        let symbol = &mut self.check.symbols[linked.symbol];
+        symbol.properties.merge(attributes.properties);
+        symbol.declarations.push((linked.ty, name.span));
+        self.linked.insert(name.name, linked);
+        self.declare(name, Binding::Symbol(linked.symbol, linked.ty));
+        if let Some(alias) = attributes.alias {
+            let target =
+                self.linked.get(&alias).map(|target| target.symbol).unwrap_or_else(|| self.check.external(alias));
+            let strength = if attributes.properties.is_weak { Strength::Weak } else { Strength::Strong };
+            let definition = Definition {
+                ty: linked.ty,
+                span: name.span,
+                strength,
+                references: Vec::new(),
+                body: Body::Alias(target),
+            };
+            self.check.define(linked.symbol, definition);
+        }
+        Ok(linked)
+    }
+
+    fn redeclare(&mut self, earlier: Linked, specifiers: &Specifiers, declarator: &Declarator) -> Checked<Linked> {
+        let (name, ty, symbol) = (declarator.token, declarator.ty, &self.check.symbols[earlier.symbol]);
+        let is_function = self.check.types.is_function(ty);
+        let changes_linkage = match specifiers.storage {
+            Some(names::STATIC) => symbol.is_external,
+            None => !symbol.is_external && !is_function,
+            _ => false,
+        };
+        let is_renamed =
+            declarator.attributes.link_name.is_some_and(|link_name| symbol.is_external && link_name != symbol.name);
+        // The calls that an implicit declaration has served are fitted to the definition later.
+        let composite =
+            if earlier.is_implicit && is_function { Some(ty) } else { self.check.types.composite(earlier.ty, ty) };
+        let (text, was) = (self.text(name.name), self.check.show(earlier.ty));
+        let message = match composite {
+            None => format!("`{text}` is declared as `{}`, but was `{was}`", self.check.show(ty)),
+            Some(_) if changes_linkage => format!("`{text}` is declared both with and without `static`"),
+            Some(_) if is_renamed => format!("`{text}` is given an `asm` name after its first declaration"),
+            Some(ty) => return Ok(Linked { ty, span: name.span, is_implicit: false, ..earlier }),
+        };
+        let note = if earlier.is_implicit { "this call declared it" } else { "the earlier declaration is here" };
+        Err(self.error(name.span, Message::from(message).note(earlier.span, note)))
+    }
+
+    fn linked_object(&mut self, specifiers: &Specifiers, declarator: &Declarator) -> Checked<()> {
+        let name = declarator.token;
+        if self.check.types.summary(declarator.ty).is_variably_modified {
+            return Err(self.error(name.span, "an object with linkage cannot have a variable length"));
+        }
+        let mut linked = self.declare_linked(specifiers, declarator)?;
+        let is_weak = linked.is_weak;
+        if self.at(names::ASSIGN) && !self.is_at_file_scope() {
+            return Err(self.error(name.span, "an `extern` declaration inside a function cannot have an initialiser"));
+        } else if self.take(names::ASSIGN) {
+            linked.ty = self.initialise_static(linked.symbol, linked.ty, name, is_weak)?;
+            self.linked.insert(name.name, linked);
+        } else if declarator.attributes.alias.is_none()
+            && (specifiers.storage != Some(names::EXTERN) || declarator.attributes.properties.address.is_some())
+        {
+            self.tentative.push((name, is_weak));
+        }
+        Ok(())
+    }
+
+    /// Reads the initialiser of a static object, and returns the completed type.
+    fn initialise_static(&mut self, symbol: SymbolId, ty: Type, name: Token, is_weak: bool) -> Checked<Type> {
+        let (image, ty) = self.static_initialiser(ty, name.span)?;
+        self.ordinary.bind(name.name, Binding::Symbol(symbol, ty), name.span);
+        self.check.symbols[symbol].declarations.push((ty, name.span));
+        self.check.define_object(symbol, ty, image, is_weak, name.span);
+        Ok(ty)
+    }
+
+    pub(super) fn static_initialiser(&mut self, ty: Type, span: Span) -> Checked<(Image, Type)> {
+        let references = self.check.references.len();
+        let (items, ty) =
+            self.in_context(Context { is_static: true, ..Context::default() }, |this| this.initialiser(ty, span))?;
+        // The image says what the object refers to.
+        self.check.references.truncate(references);
+        let size = self.object_size(ty, span)?;
+        Ok((self.check.image(&items, size, span)?, ty))
+    }
+
+    pub(super) fn object_size(&mut self, ty: Type, span: Span) -> Checked<u32> {
+        let start = match self.check.types.has_variable_size(ty) {
+            true => "only an automatic array can have the variable size of",
+            false => "an object cannot have the incomplete type",
+        };
+        self.check.types.size(ty).ok_or_else(|| self.check.type_error(span, start, ty))
+    }
+
+    fn define_zeros(&mut self, symbol: SymbolId, ty: Type, strength: Strength, span: Span) -> Checked<()> {
+        let size = self.object_size(ty, span)?;
+        self.check.count_static_bytes(size as usize, span)?;
+        self.check.define(symbol, Definition { ty, span, strength, references: Vec::new(), body: Body::Zeros });
+        Ok(())
+    }
+
+    pub(super) fn define_tentative_objects(&mut self) {
+        for (name, is_weak) in std::mem::take(&mut self.tentative) {
+            let Linked { symbol, mut ty, .. } = self.linked[&name.name];
+            if let Some((element, Length::Unknown)) = self.check.types.array(ty) {
+                ty = self.check.types.array_of(element, Length::Known(1));
+            }
+            // A failure is in the report, and does not affect the other objects.
+            let _ =
+                self.define_zeros(symbol, ty, if is_weak { Strength::Weak } else { Strength::Tentative }, name.span);
+        }
+    }
+
+    fn local_symbol(&mut self, declarator: &Declarator) -> SymbolId {
+        let (name, ty) = (declarator.token, declarator.ty);
+        let symbol = self.check.internal(name.name);
+        self.check.symbols[symbol].properties = declarator.attributes.properties;
+        self.check.symbols[symbol].declarations.push((ty, name.span));
+        self.declare(name, Binding::Symbol(symbol, ty));
+        symbol
+    }
+
+    fn local_static(&mut self, declarator: &Declarator) -> Checked<()> {
+        let (symbol, name) = (self.local_symbol(declarator), declarator.token);
+        match self.take(names::ASSIGN) {
+            true => self.initialise_static(symbol, declarator.ty, name, false).map(drop),
+            false => self.define_zeros(symbol, declarator.ty, Strength::Strong, name.span),
+        }
+    }
+
+    /// As with SDCC, an automatic object that names a memory space has one fixed place there.
+    fn placed_variable(&mut self, declarator: &Declarator, code: &mut Vec<Statement>) -> Checked<()> {
+        let (symbol, name) = (self.local_symbol(declarator), declarator.token);
+        self.check.features.placed_variable = Some(name.span);
+        let (items, mut ty) = self.automatic_initialiser(declarator.ty, name.span)?;
+        self.ordinary.bind(name.name, Binding::Symbol(symbol, ty), name.span);
+        ty.qualifiers.is_const = false;
+        self.define_zeros(symbol, ty, Strength::Strong, name.span)?;
+        let target = self.check.use_symbol(symbol, ty, name.span);
+        items.map_or(Ok(()), |items| self.initialise(target, items, code))
+    }
+
+    fn automatic_initialiser(&mut self, ty: Type, span: Span) -> Checked<(Option<Vec<Item>>, Type)> {
+        if !self.take(names::ASSIGN) {
+            return self.object_size(ty, span).map(|_| (None, ty));
+        }
+        self.initialiser(ty, span).map(|(items, ty)| (Some(items), ty))
+    }
+
+    fn automatic_variable(&mut self, declarator: &Declarator, code: &mut Vec<Statement>) -> Checked<()> {
+        let (name, ty) = (declarator.token, declarator.ty);
+        let variable = self.check.new_variable(Some(name.name), ty, name.span);
+        self.check.variables[variable].is_used = declarator.attributes.may_be_unused;
+        self.declare(name, Binding::Variable(variable));
+        if self.check.types.is_scalar(ty) && !ty.qualifiers.is_volatile {
+            code.push(Statement { kind: StatementKind::Declare(variable), span: name.span });
+        }
+        let (items, ty) = self.automatic_initialiser(ty, name.span)?;
+        self.check.variables[variable].ty = ty;
+        let target = self.check.variable(variable, name.span);
+        items.map_or(Ok(()), |items| self.initialise(target, items, code))
+    }
+
+    /// `__auto_type name = value`, or C23's `auto`
+    fn inferred_variable(
+        &mut self,
+        specifiers: &Specifiers,
+        declarator: &Declarator,
+        code: &mut Vec<Statement>,
+    ) -> Checked<()> {
+        let name = declarator.token;
+        if declarator.ty != specifiers.ty
+            || self.is_at_file_scope()
+            || specifiers.storage.is_some_and(|class| class != names::AUTO)
+        {
+            return Err(self.error(name.span, "a type is inferred only for a plain name that is automatic"));
+        }
+        self.expect(names::ASSIGN)?;
+        let value = self.assignment_value()?;
+        self.object_size(value.ty, name.span)?;
+        let variable =
+            self.check.new_variable(Some(name.name), value.ty.qualified(specifiers.ty.qualifiers), name.span);
+        self.declare(name, Binding::Variable(variable));
+        code.push(self.check.set_variable(variable, value).into());
+        Ok(())
+    }
+
+    fn variable_array(&mut self, declarator: &Declarator, code: &mut Vec<Statement>) -> Checked<()> {
+        let (name, ty) = (declarator.token, declarator.ty);
+        let pointer_type = self.check.types.pointer_to(ty);
+        let pointer = self.check.new_variable(Some(name.name), pointer_type, name.span);
+        self.check.variables[pointer].is_used = declarator.attributes.may_be_unused;
+        self.declare(name, Binding::VariableArray(pointer, ty));
+        if self.at(names::ASSIGN) || ty.qualifiers.space.is_some() {
+            return Err(
+                self.error(name.span, "an array of variable length cannot have an initialiser or a memory space")
+            );
+        }
+        let (size, above) =
+            (self.check.size_of(ty, name.span)?.into(), self.check.new_variable(None, Type::SIZE, name.span));
+        let below = std::mem::replace(&mut self.function.stack_level, above);
+        self.function.variable_arrays += 1;
+        self.check.features.allocates = true;
+        let memory = self.check.make(ExpressionKind::Allocate { size, below, above }, pointer_type, name.span);
+        code.push(self.check.set_variable(pointer, memory).into());
+        self.open_barrier(name.span);
+        Ok(())
+    }
+
+    /// Adds the code that gives an automatic object its first value.
+    fn initialise(&mut self, target: Expression, mut items: Vec<Item>, code: &mut Vec<Statement>) -> Checked<()> {
+        let (ty, span) = (target.ty.unqualified(), target.span);
+        let is_whole = |item: &mut Item| matches!(&item.content, Content::Value(value, None) if value.ty == ty);
+        let whole = match items.len() == 1 && is_whole(&mut items[0]) {
+            true => items.pop().map(|item| item.content),
+            false => self.template(&items, ty, span)?.map(|copy| Content::Value(copy, None)),
+        };
+        code.push(match whole {
+            Some(Content::Value(value, _)) => {
+                self.check.make(ExpressionKind::Assign { target: target.into(), value: value.into() }, ty, span).into()
+            }
+            _ => Statement { kind: StatementKind::Initialise(target, items), span },
+        });
+        Ok(())
+    }
+
+    /// A read-only object to copy from, where that is smaller than a store for each constant.
+    fn template(&mut self, items: &[Item], ty: Type, span: Span) -> Checked<Option<Expression>> {
+        const MOST_STORED_BYTES: u32 = 24;
+        /// A store takes about this many bytes of code for each byte of data.
+        const STORE_COST: u32 = 4;
+        let mut stored: u32 = 0;
+        for item in items {
+            match &item.content {
+                Content::Value(value, _) if value.constant().is_none() => return Ok(None),
+                Content::Value(value, _) if value.constant() == Some(0) => {}
+                _ => stored = stored.saturating_add(item.end(&self.check.types) - item.offset),
+            }
+        }
+        let size = self.object_size(ty, span)?;
+        if stored <= MOST_STORED_BYTES || stored < size / STORE_COST {
+            return Ok(None);
+        }
+        let (image, ty) = (self.check.image(items, size, span)?, ty.qualified(Qualifiers::CONST));
+        let symbol = self.check.unnamed_object("initialiser", ty, image, span);
+        let source = self.check.use_symbol(symbol, ty, span);
+        Ok(Some(self.check.read(source)))
+    }
+}

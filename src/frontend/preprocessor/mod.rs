@@ -1,0 +1,281 @@
+//! The preprocessor: from the tokens of files to the tokens of one translation unit.
+//!
+//! Replacements wait on a stack, each above an `EndOfMacro` token. A macro is active, and so is not expanded again,
+//! until that token is passed.
+
+mod condition;
+mod directives;
+mod expansion;
+mod include;
+mod macros;
+mod predefined;
+mod print;
+
+use std::rc::Rc;
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+use takt_semantics::chip::{Chip, Family};
+use takt_semantics::source::FileId;
+
+use self::macros::Macro;
+pub use self::print::print;
+use super::Request;
+use super::files::{Address, Files, TokenisedFile};
+use super::lexer::{Token, TokenKind};
+use super::limits;
+use super::names::{self, Name};
+use super::report::{Checked, Report};
+use super::sources::{Cause, Origin, Span};
+
+type Macros = SecondaryMap<Name, Option<Rc<Macro>>>;
+
+/// What all translation units of a compilation share.
+pub struct Environment {
+    family: Family,
+    files: Files,
+    /// Where the user's `#include <name>` looks, in order. The runtime's headers are last.
+    folders: Vec<Address>,
+    predefined: Macros,
+    /// `predefined`, with the user's `-D` and `-U`.
+    requested: Macros,
+}
+
+impl Environment {
+    pub fn new(request: &Request, chip: &Chip, report: &mut Report) -> Checked<Self> {
+        let folders = request.include_folders.iter().cloned().map(Address::Disk).chain([Address::runtime_headers()]);
+        let mut environment = Self {
+            family: chip.family,
+            files: Files::default(),
+            folders: folders.collect(),
+            predefined: macros::special_macros(&mut report.names),
+            requested: Macros::new(),
+        };
+        let file = TokenisedFile::new("<predefined>".into(), predefined::for_chip(chip).as_bytes(), true, report);
+        environment.predefined = environment.define_all(file, report)?;
+        let file =
+            TokenisedFile::new("<command line>".into(), predefined::requested(request).as_bytes(), false, report);
+        environment.requested = environment.define_all(file, report)?;
+        Ok(environment)
+    }
+
+    /// The predefined macros, after a file of directives.
+    fn define_all(&mut self, file: Rc<TokenisedFile>, report: &mut Report) -> Checked<Macros> {
+        let mut preprocessor = Preprocessor::new(self.predefined.clone(), self, report);
+        preprocessor.open(file, Address::runtime_headers(), None, Cause::Compiled);
+        preprocessor.run()?;
+        Ok(preprocessor.macros)
+    }
+
+    /// The tokens of one of the user's files. The last is `End`.
+    pub fn user_unit(&mut self, address: &Address, report: &mut Report) -> Checked<Vec<Token>> {
+        Preprocessor::new(self.requested.clone(), self, report).unit(address)
+    }
+
+    /// Defines macros that fit the library to the program. The user's `-D` of the same name wins.
+    pub fn configure_library(&mut self, settings: &[(&str, u32)], report: &mut Report) -> Checked<()> {
+        let text: String = settings.iter().map(|(name, value)| format!("#define {name} {value}UL\n")).collect();
+        self.predefined =
+            self.define_all(TokenisedFile::new("<settings>".into(), text.as_bytes(), true, report), report)?;
+        for (name, _) in settings {
+            let name = report.names.intern(name);
+            self.predefined[name] = self.requested[name].clone().or(self.predefined[name].take());
+        }
+        Ok(())
+    }
+
+    /// The tokens of a file of the runtime, which does not see the user's macros.
+    pub fn runtime_unit(&mut self, address: &Address, report: &mut Report) -> Checked<Vec<Token>> {
+        Preprocessor::new(self.predefined.clone(), self, report).unit(address)
+    }
+}
+
+struct OpenFile {
+    file: Rc<TokenisedFile>,
+    folder: Address,
+    /// The index of the search folder in which it was found, for `#include_next`.
+    found_in: Option<usize>,
+    origin: Origin,
+    position: usize,
+    conditionals: Vec<directives::Conditional>,
+    /// What `#line` adds to line numbers, and the string literal that it gave as the name.
+    line_offset: i64,
+    presumed_name: Option<Name>,
+}
+
+impl OpenFile {
+    fn peek(&self) -> Token {
+        let token = self.file.tokens[self.position];
+        Token { span: Span { origin: self.origin, ..token.span }, ..token }
+    }
+}
+
+struct Preprocessor<'a> {
+    environment: &'a mut Environment,
+    report: &'a mut Report,
+    macros: Macros,
+    active: SecondaryMap<Name, bool>,
+    /// Definitions saved by `#pragma push_macro`.
+    pushed: FxHashMap<Name, Vec<Option<Rc<Macro>>>>,
+    included_once: FxHashSet<FileId>,
+    open_files: Vec<OpenFile>,
+    /// Tokens to read before the file's next, last first.
+    pending: Vec<Token>,
+    in_condition: bool,
+    nesting: usize,
+    steps: usize,
+    counter: u32,
+}
+
+impl<'a> Preprocessor<'a> {
+    fn new(macros: Macros, environment: &'a mut Environment, report: &'a mut Report) -> Self {
+        Self {
+            environment,
+            report,
+            macros,
+            active: SecondaryMap::new(),
+            pushed: FxHashMap::default(),
+            included_once: FxHashSet::default(),
+            open_files: Vec::new(),
+            pending: Vec::new(),
+            in_condition: false,
+            nesting: 0,
+            steps: 0,
+            counter: 0,
+        }
+    }
+
+    fn unit(mut self, address: &Address) -> Checked<Vec<Token>> {
+        let file = self.environment.files.load(address, None, self.report)?;
+        self.open(file, address.folder(), None, Cause::Compiled);
+        self.run()
+    }
+
+    fn open(&mut self, file: Rc<TokenisedFile>, folder: Address, found_in: Option<usize>, cause: Cause) {
+        let origin = self.report.origins.add(file.id, cause);
+        let conditionals = Vec::new();
+        let (position, line_offset, presumed_name) = (0, 0, None);
+        self.open_files.push(OpenFile {
+            file,
+            folder,
+            found_in,
+            origin,
+            position,
+            conditionals,
+            line_offset,
+            presumed_name,
+        });
+    }
+
+    fn current_file(&mut self) -> &mut OpenFile {
+        self.open_files.last_mut().expect("the first file stays open")
+    }
+
+    fn run(&mut self) -> Checked<Vec<Token>> {
+        let mut tokens = Vec::new();
+        loop {
+            let token = self.next_expanded()?;
+            tokens.push(token);
+            if token.kind == TokenKind::End {
+                return Ok(tokens);
+            } else if tokens.len() > limits::UNIT_TOKENS {
+                return Err(self.report.over_limit(
+                    token.span,
+                    "the number of tokens after preprocessing",
+                    limits::UNIT_TOKENS,
+                ));
+            }
+        }
+    }
+
+    fn spend(&mut self, steps: usize, span: Span) -> Checked<()> {
+        self.steps += steps;
+        if self.steps > limits::PREPROCESSOR_STEPS {
+            let what = "the number of tokens that macros and includes produce";
+            return Err(self.report.over_limit(span, what, limits::PREPROCESSOR_STEPS));
+        }
+        Ok(())
+    }
+
+    /// The next token, not expanded. It obeys the directives on the way, and fails only if the run has stopped.
+    fn next_token(&mut self) -> Checked<Token> {
+        loop {
+            let token = match self.pending.pop() {
+                Some(token) => Some(token),
+                None => self.next_from_file()?,
+            };
+            match token {
+                None => {}
+                Some(token) if token.kind == TokenKind::EndOfMacro => self.active[token.name] = false,
+                Some(token) => return Ok(Token { is_inert: token.is_inert || self.active[token.name], ..token }),
+            }
+        }
+    }
+
+    /// `None` after a directive, or at the end of an included file.
+    fn next_from_file(&mut self) -> Checked<Option<Token>> {
+        let token = self.current_file().peek();
+        self.spend(1, token.span)?;
+        if token.kind == TokenKind::End {
+            if let Some(conditional) = self.current_file().conditionals.pop() {
+                return Err(self.report.fatal(conditional.span, "this conditional has no `#endif`"));
+            } else if self.open_files.len() == 1 {
+                return Ok(Some(token));
+            }
+            self.open_files.pop();
+            return Ok(None);
+        }
+        self.advance_in_file(token)?;
+        if token.starts_line && token.name == names::HASH {
+            let outcome = self.directive();
+            return self.carry_on(outcome).map(|()| None);
+        }
+        Ok(Some(token))
+    }
+
+    fn advance_in_file(&mut self, token: Token) -> Checked<()> {
+        if token.kind == TokenKind::OpenComment {
+            return Err(self.report.fatal(token.span, "this comment is not closed"));
+        }
+        self.current_file().position += 1;
+        Ok(())
+    }
+
+    /// Passes over an error, unless it stopped the run.
+    fn carry_on(&self, outcome: Checked<()>) -> Checked<()> {
+        if self.report.is_stopped() { outcome } else { Ok(()) }
+    }
+
+    /// Runs `parse` one level deeper.
+    fn nested<T>(&mut self, span: Span, parse: impl FnOnce(&mut Self) -> Checked<T>) -> Checked<T> {
+        if self.nesting == limits::NESTING {
+            return Err(self.report.over_limit(span, "the nesting here", limits::NESTING));
+        }
+        self.nesting += 1;
+        let result = parse(self);
+        self.nesting -= 1;
+        result
+    }
+}
+
+/// The text of some tokens, with a space where the source had any.
+fn spell(tokens: &[Token], report: &Report) -> Vec<u8> {
+    let mut text = Vec::new();
+    for token in tokens {
+        if token.follows_space && !text.is_empty() {
+            text.push(b' ');
+        }
+        text.extend_from_slice(report.names.bytes(token.name));
+    }
+    text
+}
+
+/// The index of the `)` that closes the `(` at the start of `tokens`.
+fn closing_paren(tokens: &[Token]) -> Option<usize> {
+    let mut depth = 0;
+    tokens.first().filter(|first| first.name == names::OPEN_PAREN)?;
+    tokens.iter().position(|token| {
+        depth += i32::from(token.name == names::OPEN_PAREN) - i32::from(token.name == names::CLOSE_PAREN);
+        depth == 0
+    })
+}
