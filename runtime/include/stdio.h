@@ -13,7 +13,7 @@
 typedef struct __file {
     int (*__put)(char, struct __file *);
     int (*__get)(struct __file *);
-    void *__data;
+    void *__user_data;
     unsigned char __flags;
     unsigned char __pushed_back;
 } FILE;
@@ -30,8 +30,8 @@ extern FILE *stdin, *stdout, *stderr;
 #define _FDEV_EOF (-2)
 #define FDEV_SETUP_STREAM(put, get, mode) { put, get, 0, mode, 0 }
 #define fdev_setup_stream(stream, put, get, mode) ((void)(*(stream) = (FILE)FDEV_SETUP_STREAM(put, get, mode)))
-#define fdev_set_udata(stream, data) ((void)((stream)->__data = (data)))
-#define fdev_get_udata(stream) ((stream)->__data)
+#define fdev_set_udata(stream, data) ((void)((stream)->__user_data = (data)))
+#define fdev_get_udata(stream) ((stream)->__user_data)
 #define fdev_close() ((void)0)
 
 FILE *fdevopen(int (*)(char, FILE *), int (*)(FILE *));
