@@ -1,0 +1,186 @@
+//! The commands and their flags.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use takt_semantics::chip::Chip;
+
+use takt::clock::Clock;
+use takt::frontend::Request;
+use takt::options::{Level, Options};
+use takt::stages::StageName;
+
+/// An optimising C compiler for the 8051 and AVR that validates every pass and reports exact cycle costs
+#[derive(Parser)]
+#[command(name = "takt", version, args_override_self = true)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Compiles a program to a flash image
+    Build(Build),
+    /// Runs C files or an image on the simulator
+    Run(Run),
+    /// Runs the program after every pass, and compares the traces and the predicted cycles
+    Validate(Validate),
+    /// Shows the source with its cycles beside it
+    Cost(Cost),
+    /// Lists the chips
+    Mcus {
+        /// Prints one JSON object
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct Build {
+    /// The C files of the whole program
+    #[arg(required = true)]
+    pub files: Vec<PathBuf>,
+    /// The image: .hex, .ihx or .bin. Without it, nothing is written
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Prints the program at a stage: clight, rtl, ertl, ltl, asm, image, or a pass's name
+    #[arg(long, value_name = "STAGE")]
+    pub emit: Option<StageName>,
+    /// Also validates, and writes the image only if all stages agree
+    #[arg(long)]
+    pub validate: bool,
+    /// Only preprocesses
+    #[arg(short = 'E', conflicts_with_all = ["emit", "validate", "json"])]
+    pub preprocess: bool,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// The C files of the whole program, or one image: .hex, .ihx or .bin
+    #[arg(required = true)]
+    pub files: Vec<PathBuf>,
+    /// Interprets the program at a stage: clight, rtl, ertl, ltl, asm, or a pass's name
+    #[arg(long, value_name = "STAGE")]
+    pub stage: Option<StageName>,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Validate {
+    /// The C files of the whole program
+    #[arg(required_unless_present = "each")]
+    pub files: Vec<PathBuf>,
+    /// Takes each C file and each sub-folder of a folder as a program
+    #[arg(long, value_name = "DIR", conflicts_with = "files")]
+    pub each: Option<PathBuf>,
+    /// Compares only the stages up to this one
+    #[arg(long, value_name = "STAGE")]
+    pub until: Option<StageName>,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Cost {
+    /// The C files of the whole program
+    #[arg(required = true)]
+    pub files: Vec<PathBuf>,
+    #[arg(long, value_enum, default_value_t, conflicts_with = "json")]
+    pub format: CostFormat,
+    /// Writes the report to a file
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Runs the program, and adds how often each point was passed and the cycles spent there
+    #[arg(long)]
+    pub profile: bool,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum CostFormat {
+    /// The source, with cycles beside it
+    #[default]
+    Text,
+    /// One ISO C file that counts the cycles as it runs
+    C,
+    /// The figures of the text, for tools
+    Json,
+}
+
+#[derive(Args)]
+pub struct Common {
+    /// The chip; `takt mcus` lists them
+    #[arg(long, value_name = "NAME", value_parser = chip, default_value = "atmega328p")]
+    pub mcu: Chip,
+    /// -O0 does not optimise, -O2 optimises for speed and -Os for size
+    #[arg(short = 'O', value_name = "LEVEL", value_parser = level, default_value = "2")]
+    level: Level,
+    /// Searches a folder for headers
+    #[arg(short = 'I', value_name = "DIR")]
+    include_folders: Vec<PathBuf>,
+    /// Defines a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    definitions: Vec<String>,
+    /// Removes a macro
+    #[arg(short = 'U', value_name = "NAME")]
+    undefinitions: Vec<String>,
+    /// Controls warnings: -Wall, -Werror, -WNAME, -Wno-NAME, -Werror=NAME
+    #[arg(short = 'W', value_name = "FLAG")]
+    warnings: Vec<String>,
+    /// Shows no warnings
+    #[arg(short = 'w')]
+    no_warnings: bool,
+    /// Shows times beside cycles, for a clock such as 16MHz
+    #[arg(long, value_name = "FREQUENCY")]
+    pub clock: Option<Clock>,
+    /// Stops a program that runs longer [default: 1000000000 for `run` on the simulator, otherwise 20000000]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    pub max_cycles: Option<u64>,
+    /// Prints one JSON object
+    #[arg(long)]
+    pub json: bool,
+    /// Prints how long each pass and each check takes
+    #[arg(long)]
+    pub time_passes: bool,
+}
+
+impl Common {
+    pub fn options(&self) -> Options {
+        Options { chip: self.mcu.clone(), level: self.level }
+    }
+
+    pub fn request(&self, files: &[PathBuf]) -> Request {
+        let silence = self.no_warnings.then(|| "no-everything".into());
+        Request {
+            files: files.into(),
+            include_folders: self.include_folders.clone(),
+            definitions: self.definitions.clone(),
+            undefinitions: self.undefinitions.clone(),
+            warnings: self.warnings.iter().cloned().chain(silence).collect(),
+        }
+    }
+}
+
+fn chip(name: &str) -> Result<Chip, String> {
+    Chip::named(name).ok_or_else(|| {
+        let distance = |chip: &Chip| strsim::osa_distance(&name.to_lowercase(), &chip.name);
+        let nearest = Chip::all().into_iter().min_by_key(distance).filter(|chip| distance(chip) <= name.len() / 3);
+        let hint = nearest.map_or(String::new(), |chip| format!("did you mean `{}`? ", chip.name));
+        format!("there is no such chip; {hint}`takt mcus` lists them")
+    })
+}
+
+/// Other compilers' levels stand for the nearest of ours.
+fn level(name: &str) -> Result<Level, &'static str> {
+    match name {
+        "0" => Ok(Level::Plain),
+        "1" | "2" | "3" => Ok(Level::Speed),
+        "s" | "z" => Ok(Level::Size),
+        _ => Err("the levels are -O0, -O2 and -Os"),
+    }
+}

@@ -1,0 +1,135 @@
+//! The command line: the rim, where all input and output happens.
+
+mod arguments;
+mod build;
+mod cost;
+mod output;
+mod run;
+mod validate;
+
+use std::io;
+use std::process::ExitCode;
+
+use anyhow::{Result, anyhow};
+use clap::Parser;
+use serde_json::{Value, json};
+use takt_semantics::chip::{Chip, Family};
+use tracing_subscriber::fmt::format::FmtSpan;
+
+use self::arguments::{Arguments, Command, Common};
+use self::output::{print, print_json, report};
+use takt::failure::diagnostic;
+use takt::frontend::{Severity, Sources};
+use takt::pipeline::Compilation;
+use takt::stages::StageName;
+use takt::wording::{counted, grouped};
+
+/// How long the simulator runs a program that does not end, unless the user says.
+const DEFAULT_SIMULATED_CYCLES: u64 = 1_000_000_000;
+
+pub fn main() -> ExitCode {
+    let command = match Arguments::try_parse() {
+        Ok(arguments) => arguments.command,
+        Err(error) => {
+            // If even this cannot be printed, the exit status is all that is left.
+            let _ = error.print();
+            return status(!error.use_stderr());
+        }
+    };
+    execute(&command).unwrap_or_else(|error| {
+        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        let sources = Sources::default();
+        report(&[diagnostic(Severity::Error, Default::default(), format!("{error:#}"), [], &sources)], &sources);
+        ExitCode::FAILURE
+    })
+}
+
+fn execute(command: &Command) -> Result<ExitCode> {
+    match command {
+        Command::Build(arguments) => arguments.common.timing(|| build::build(arguments)),
+        Command::Run(arguments) => arguments.common.timing(|| run::run(arguments)),
+        Command::Validate(arguments) => arguments.common.timing(|| validate::validate(arguments)),
+        Command::Cost(arguments) => arguments.common.timing(|| cost::cost(arguments)),
+        Command::Mcus { json } => list_chips(*json).map(|()| ExitCode::SUCCESS),
+    }
+}
+
+fn status(is_ok: bool) -> ExitCode {
+    if is_ok { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+impl Common {
+    /// Runs a command, with its passes timed if the user asks.
+    fn timing(&self, command: impl FnOnce() -> Result<ExitCode>) -> Result<ExitCode> {
+        if self.time_passes {
+            let format = tracing_subscriber::fmt().with_span_events(FmtSpan::CLOSE).with_writer(io::stderr);
+            let timer = tracing_subscriber::fmt::time::uptime();
+            format.with_timer(timer).with_target(false).with_level(false).try_init().map_err(|error| anyhow!(error))?;
+        }
+        command()
+    }
+
+    /// In the core's unit, with the time if the clock is known.
+    fn show_cycles(&self, cycles: u64) -> String {
+        let time = self.clock.map_or(String::new(), |clock| format!(" ({} at {clock})", clock.time(cycles, &self.mcu)));
+        format!("{}{time}", counted(cycles, &self.mcu.timing().unit))
+    }
+
+    /// Adds the fields that every command's object has.
+    fn complete(&self, mut object: Value) -> Value {
+        object["mcu"] = json!(self.mcu.name);
+        object["unit"] = json!(self.mcu.timing().unit);
+        if let Some(clock) = self.clock {
+            object["seconds_per_cycle"] = json!(clock.seconds(1, &self.mcu));
+        }
+        object
+    }
+
+    fn print_object(&self, object: Value) -> Result<()> {
+        print_json(&self.complete(object))
+    }
+}
+
+/// The index of the stage that the user names. `None` if the build failed before it.
+fn find_stage(compilation: &Compilation, name: &StageName) -> Result<Option<usize>> {
+    let stages = &compilation.products.stages;
+    match stages.position(name) {
+        None if compilation.failure.is_none() => {
+            let names: Vec<&str> = stages.iter().map(|stage| stage.name.as_str()).collect();
+            Err(anyhow!("this build has no stage named `{name}`; its stages are {}", names.join(", ")))
+        }
+        index => Ok(index),
+    }
+}
+
+fn list_chips(as_json: bool) -> Result<()> {
+    let family = |chip: &Chip| if chip.family == Family::Avr { "avr" } else { "8051" };
+    if as_json {
+        let describe = |chip: &Chip| {
+            json!({
+                "name": chip.name,
+                "family": family(chip),
+                "flash_bytes": chip.flash_bytes,
+                "ram_bytes": chip.ram.len(),
+                "external_ram_bytes": chip.external_bytes,
+                "unit": chip.timing().unit,
+                "clocks_per_cycle": chip.timing().clocks_per_cycle,
+            })
+        };
+        return print_json(&json!({ "mcus": Chip::all().iter().map(describe).collect::<Vec<Value>>() }));
+    }
+    Chip::all().iter().try_for_each(|chip| {
+        let (flash, ram) = (grouped(chip.flash_bytes.into()), grouped(chip.ram.len() as u64));
+        let external = match chip.external_bytes {
+            0 => String::new(),
+            bytes => format!(" + {} external", grouped(bytes.into())),
+        };
+        print(format!(
+            "{:<14}{:<6}{flash:>7} bytes of flash  {ram:>6}{external} bytes of RAM\n",
+            chip.name,
+            family(chip)
+        ))
+    })
+}

@@ -1,0 +1,145 @@
+//! The cost automaton, folded back onto the source.
+//!
+//! A *point* is a label of the user's source, the return from a call, or a call into the library. Every cycle of a run
+//! belongs to the latest point, so a row gives the cycles from its point to the next one.
+
+mod library;
+mod outline;
+mod points;
+mod profile;
+mod reasons;
+mod text;
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use takt_semantics::costs::{End, SiteId};
+use takt_semantics::source::Place;
+use takt_semantics::trace::Stuck;
+
+use self::points::{Point, Points};
+use self::reasons::{Next, Variant};
+pub use self::text::Listing;
+use crate::guard;
+use crate::pipeline::Compilation;
+
+/// What every format is printed from.
+#[derive(Clone, Debug, Serialize)]
+pub struct CostReport {
+    /// In the order of the source, after those of the start-up code.
+    pub rows: Vec<Row>,
+    pub profile: Option<Totals>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Row {
+    #[serde(skip)]
+    pub place: Place,
+    /// `None`, like `line`, in the start-up code.
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub column: Option<u32>,
+    /// What kind of point it is: `entry`, `then`, `after call`, `library` and so on.
+    pub kind: &'static str,
+    /// The library function, for a call of one.
+    pub callee: Option<String>,
+    /// For a merged region, the first and last of the lines whose paths it covers.
+    pub covers: Option<(u32, u32)>,
+    pub min_cycles: u64,
+    /// `None` for a library call that loops on its data or calls back.
+    pub max_cycles: Option<u64>,
+    /// When it takes each number of cycles. Empty if there is one number, and for a library call.
+    pub reasons: Vec<Reason>,
+    #[serde(flatten)]
+    pub usage: Option<Usage>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Reason {
+    pub cycles: u64,
+    pub when: String,
+}
+
+/// What a run spent at one point.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Usage {
+    pub count: u64,
+    pub total_cycles: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Totals {
+    /// `None` if the program did not exit.
+    pub exit: Option<i16>,
+    /// The sum of the rows' totals.
+    pub cycles: u64,
+}
+
+impl CostReport {
+    /// `None` if the compilation did not get as far as the costs. With a cycle limit the program is run, and profiled.
+    pub fn new(compilation: &Compilation, profile_limit: Option<u64>) -> Option<Result<Self, Stuck>> {
+        guard::with_deep_stack(|| Some(Self::of_points(&Points::new(compilation)?, profile_limit)))
+    }
+
+    fn of_points(points: &Points<'_>, profile_limit: Option<u64>) -> Result<Self, Stuck> {
+        let profile = profile_limit.map(|max_cycles| profile::run(points, max_cycles)).transpose()?;
+        let mut costs: BTreeMap<Point, (u64, Option<u64>, Vec<Reason>)> = BTreeMap::new();
+        for (point, variants) in variants(points) {
+            let cycles = || variants.iter().map(|variant| variant.cycles);
+            let reasons = reasons::explain(points, &point, &variants);
+            costs.insert(point, (cycles().min().unwrap_or(0), cycles().max(), reasons));
+        }
+        costs.extend(library::calls(points).into_iter().map(|(point, span)| (point, (span.min, span.max, Vec::new()))));
+        let rows = costs.into_iter().map(|(point, (min_cycles, max_cycles, reasons))| {
+            let known = Some(point.place).filter(|place| place.is_known());
+            Row {
+                place: point.place,
+                file: known.map(|place| points.sources.name(place.file).into()),
+                line: known.map(|place| place.line),
+                column: known.map(|place| place.column),
+                kind: points.kind_name(&point),
+                callee: points.callee_name(&point).map(String::from),
+                covers: point.covers(),
+                min_cycles,
+                max_cycles,
+                reasons,
+                usage: profile.as_ref().map(|profile| profile.usage.get(&point).copied().unwrap_or_default()),
+            }
+        });
+        Ok(Self { rows: rows.collect(), profile: profile.map(|profile| profile.totals) })
+    }
+}
+
+/// For each point but the library calls, every way in which the image goes from it to the next.
+fn variants<'a>(points: &'a Points<'_>) -> BTreeMap<Point, Vec<Variant<'a>>> {
+    let automaton = points.automaton;
+    let mut arrivals: BTreeMap<SiteId, Vec<Option<&Point>>> = BTreeMap::new();
+    for stretch in automaton.stretches.values() {
+        if let End::Site { site, .. } = stretch.end {
+            arrivals.entry(site).or_default().push(points.tail(stretch.from));
+        }
+    }
+    let mut variants: BTreeMap<Point, Vec<Variant<'_>>> = BTreeMap::new();
+    for (site, details) in &automaton.sites {
+        let passed = points.passed(site);
+        for (index, point) in passed.iter().enumerate().filter_map(|(index, point)| Some((index, point.as_ref()?))) {
+            let previous = match index.checked_sub(1) {
+                Some(before) => vec![passed[before].as_ref()],
+                None => arrivals.get(&site).cloned().unwrap_or(vec![None]),
+            };
+            let variant = |cycles, next| Variant { cycles, site, previous: previous.clone(), next };
+            let variants = variants.entry(*point).or_default();
+            match passed.get(index + 1) {
+                // Points that are passed together have no time between them.
+                Some(next) => variants.push(variant(0, Next::at(next.as_ref()))),
+                None => variants.extend(details.stretches.iter().map(|&stretch| {
+                    let stretch = &automaton.stretches[stretch];
+                    variant(stretch.cycles, Next::of(points, &stretch.end))
+                })),
+            }
+        }
+    }
+    // What is left out follows a call that never returns.
+    variants.retain(|_, variants| !variants.is_empty());
+    variants
+}

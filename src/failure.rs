@@ -1,0 +1,91 @@
+//! Why a build gave no image, and messages from the stages after the front end.
+
+use std::fmt;
+
+use takt_semantics::source::Place;
+use takt_semantics::trace::{Malformed, Stuck};
+
+use crate::frontend::{Diagnostic, Note, Severity, Sources};
+use crate::pass::Refusal;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Failure {
+    /// The front end's diagnostics say why.
+    Source,
+    TooLarge(Excess),
+    Unsupported {
+        place: Place,
+        reason: String,
+    },
+    /// A pass panicked, or a checker objected to what it made.
+    Internal {
+        pass: String,
+        fault: Malformed,
+    },
+}
+
+/// A memory that the program does not fit.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Excess {
+    pub memory: &'static str,
+    pub needed: u32,
+    pub available: u32,
+    /// Its biggest users, with their bytes.
+    pub largest: Vec<(String, u32)>,
+}
+
+impl fmt::Display for Excess {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { memory, needed, available, .. } = self;
+        let over = needed.saturating_sub(*available);
+        write!(f, "the program needs {needed} bytes of {memory}, {over} more than the {available} that are available")
+    }
+}
+
+impl Failure {
+    pub(crate) fn of(pass: &str, refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::TooLarge { memory, needed, available, largest } => {
+                Self::TooLarge(Excess { memory, needed, available, largest })
+            }
+            Refusal::Unsupported { place, reason } => Self::Unsupported { place, reason },
+            Refusal::Internal(fault) => Self::Internal { pass: pass.into(), fault },
+        }
+    }
+
+    /// `None` where the front end has said it all.
+    pub fn diagnostic(&self, sources: &Sources) -> Option<Diagnostic> {
+        let (place, message, notes) = match self {
+            Self::Source => return None,
+            Self::TooLarge(excess) => {
+                let sizes = excess.largest.iter().map(|(name, bytes)| format!("`{name}` takes {bytes} bytes"));
+                (Place::default(), excess.to_string(), sizes.collect())
+            }
+            Self::Unsupported { place, reason } => (*place, reason.clone(), Vec::new()),
+            Self::Internal { pass, fault: Malformed { function, reason } } => {
+                let within = if function.is_empty() { String::new() } else { format!(", function `{function}`") };
+                let message = format!("internal error in pass `{pass}`{within}: {reason}");
+                (Place::default(), message, vec!["this is a fault in Takt, not in the program".into()])
+            }
+        };
+        let notes = notes.into_iter().map(|message| (Place::default(), message));
+        Some(diagnostic(Severity::Error, place, message, notes, sources))
+    }
+}
+
+/// Why Clight or RTL has no next step, on its source line.
+pub fn undefined_behaviour(stuck: &Stuck, sources: &Sources) -> Diagnostic {
+    diagnostic(Severity::Error, stuck.place, format!("undefined behaviour: {}", stuck.reason), [], sources)
+}
+
+/// A message from after the front end, with notes.
+pub fn diagnostic(
+    severity: Severity,
+    place: Place,
+    message: impl Into<String>,
+    notes: impl IntoIterator<Item = (Place, String)>,
+    sources: &Sources,
+) -> Diagnostic {
+    let notes = notes.into_iter().map(|(place, message)| Note { message, place, length: 1 }).collect();
+    Diagnostic { notes, ..Diagnostic::at_place(severity, place, message.into(), sources) }
+}

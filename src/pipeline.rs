@@ -1,0 +1,259 @@
+//! The passes, in order, from C to an image with its costs.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use takt_semantics::clight;
+use takt_semantics::costs::{self, Automaton};
+use takt_semantics::image::Image;
+use takt_semantics::source::Place;
+
+use crate::failure::Failure;
+use crate::frontend::{self, Diagnostic, Request, Severity, Sources};
+use crate::options::{Level, Options};
+use crate::pass::{Pass, Refusal};
+use crate::stages::{Ir, Language, Snapshot, StageName, Stages};
+use crate::{backend, clight_passes, counting_c, from_clight, guard, optimise};
+
+/// The pass whose output is the reference for traces and costs.
+pub const LABELLING: &str = "label";
+/// The name under which the cost checker is timed and blamed.
+pub const COSTING: &str = "costs";
+
+fn run_passes(build: &mut Build<'_>, source: &clight::Program) -> Result<(), Halt> {
+    let options = build.options;
+    build
+        .start(source)?
+        .each(clight_passes::PASSES)?
+        .then(|program, options| Ok(from_clight::translate(program, options)))?
+        .each(&optimise::passes(options))?
+        .each(&backend::rtl_passes(options))?
+        .then(backend::select)?
+        .each(&backend::ertl_passes(options))?
+        .then(backend::allocate)?
+        .each(&backend::ltl_passes(options))?
+        .then(backend::linearise)?
+        .each(&backend::asm_passes(options))?
+        .then(backend::assemble)?
+        .finish()
+}
+
+/// Changes what a pass has made, before it is checked. It is given the stage's name and its program, or
+/// [`COSTING`] and the automaton. Tests plant faults with it.
+pub type Tamper<'a> = &'a (dyn Fn(&str, &mut dyn Any) + Sync);
+
+/// How far to compile, and what to keep.
+#[derive(Clone, Copy, Default)]
+pub struct Plan<'a> {
+    /// Keeps the program after every pass, as validation needs.
+    pub keep_stages: bool,
+    /// Runs no pass after this stage.
+    pub until: Option<&'a StageName>,
+    pub tamper: Option<Tamper<'a>>,
+}
+
+impl Plan<'_> {
+    pub fn keeping_stages() -> Self {
+        Self { keep_stages: true, ..Self::default() }
+    }
+
+    /// What the hook does counts as the pass's own work.
+    fn tamper_with(&self, name: &str, product: &mut dyn Any) -> Result<(), Failure> {
+        let Some(tamper) = self.tamper else { return Ok(()) };
+        guard::catch(|| tamper(name, product)).map_err(|fault| Failure::of(name, Refusal::Internal(fault)))
+    }
+}
+
+/// What the passes made. After a failure it holds what came before.
+#[derive(Default)]
+pub struct Products {
+    pub stages: Stages,
+    /// The source as Clight, just after labelling.
+    pub labelled: Option<Arc<clight::Program>>,
+    pub image: Option<Image>,
+    pub automaton: Option<Automaton>,
+}
+
+pub struct Compilation {
+    /// As used: the level is `Size` if the program did not fit at `Speed`.
+    pub options: Options,
+    pub sources: Sources,
+    /// Everything to tell the user but `failure`.
+    pub diagnostics: Vec<Diagnostic>,
+    pub products: Products,
+    pub failure: Option<Failure>,
+}
+
+/// Compiles a whole program. Every stage is checked, whatever the plan.
+pub fn compile(request: &Request, options: &Options, plan: Plan<'_>) -> Compilation {
+    guard::with_deep_stack(|| {
+        let mut compilation = Compilation {
+            options: options.clone(),
+            sources: Sources::default(),
+            diagnostics: Vec::new(),
+            products: Products::default(),
+            failure: None,
+        };
+        match timed(Language::Clight.name(), || Ok(frontend::compile(request, &options.chip))) {
+            Ok(compiled) => {
+                (compilation.sources, compilation.diagnostics) = (compiled.sources, compiled.diagnostics);
+                match compiled.program {
+                    Some(source) => compilation.compile_to_fit(&source, plan),
+                    None => compilation.failure = Some(Failure::Source),
+                }
+            }
+            Err(failure) => compilation.failure = Some(failure),
+        }
+        compilation
+    })
+}
+
+impl Compilation {
+    fn compile_to_fit(&mut self, source: &clight::Program, plan: Plan<'_>) {
+        let mut build = Build { options: &self.options, plan, products: Products::default() };
+        self.failure = match run_passes(&mut build, source) {
+            Ok(()) | Err(Halt::Arrived) => None,
+            Err(Halt::Failed(failure)) => Some(failure),
+        };
+        self.products = build.products;
+        if let Some(Failure::TooLarge(excess)) = &self.failure
+            && self.options.level == Level::Speed
+        {
+            let message = format!("at -O2 {excess}, so it is built with -Os");
+            self.diagnostics.push(Diagnostic::at_place(Severity::Note, Place::default(), message, &self.sources));
+            self.options.level = Level::Size;
+            self.compile_to_fit(source, plan);
+        }
+    }
+
+    /// The image, if every check has passed.
+    pub fn image(&self) -> Option<&Image> {
+        self.products.image.as_ref().filter(|_| self.failure.is_none())
+    }
+
+    /// The program as ISO C that counts the image's cycles.
+    pub fn counting_c(&self) -> Option<String> {
+        let (source, automaton) = self.products.labelled.as_ref().zip(self.products.automaton.as_ref())?;
+        Some(guard::with_deep_stack(|| counting_c::print(source, automaton)))
+    }
+
+    /// The diagnostics, then the failure.
+    pub fn messages(&self) -> Vec<Diagnostic> {
+        let failure = self.failure.as_ref().and_then(|failure| failure.diagnostic(&self.sources));
+        self.diagnostics.iter().cloned().chain(failure).collect()
+    }
+}
+
+impl Drop for Products {
+    /// Dropping a syntax tree recurses as deeply as building it.
+    fn drop(&mut self) {
+        let trees = (std::mem::take(&mut self.stages), self.labelled.take());
+        guard::with_deep_stack(|| drop(trees));
+    }
+}
+
+/// Why no further pass runs.
+enum Halt {
+    /// At the stage that the plan asks for.
+    Arrived,
+    Failed(Failure),
+}
+
+impl From<Failure> for Halt {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+struct Build<'a> {
+    options: &'a Options,
+    plan: Plan<'a>,
+    products: Products,
+}
+
+/// A program between two passes. Its type fixes which can come next.
+struct Between<'b, 'a, P> {
+    build: &'b mut Build<'a>,
+    program: P,
+    /// The copy that was kept last, if it is of this language.
+    kept: Option<Arc<P>>,
+}
+
+impl<'a> Build<'a> {
+    fn start(&mut self, source: &clight::Program) -> Result<Between<'_, 'a, clight::Program>, Halt> {
+        self.translate(|| Ok(source.clone()))
+    }
+
+    fn translate<P: Ir>(&mut self, make: impl FnOnce() -> Result<P, Refusal>) -> Result<Between<'_, 'a, P>, Halt> {
+        let name = self.name_next(P::LANGUAGE.name(), P::LANGUAGE)?;
+        let program = timed(&name, make)?;
+        Between { build: self, program, kept: None }.record(name)
+    }
+
+    /// The name of the next stage, unless the plan ends before it.
+    fn name_next(&self, pass: &str, language: Language) -> Result<String, Halt> {
+        let stages = &self.products.stages;
+        if self.plan.until.zip(stages.last()).is_some_and(|(until, last)| until.ends_at(last, Some(language))) {
+            return Err(Halt::Arrived);
+        }
+        Ok(stages.name_next(pass))
+    }
+}
+
+impl<'b, 'a, P: Ir> Between<'b, 'a, P> {
+    /// Runs passes within the language.
+    fn each(mut self, passes: &[Pass<P>]) -> Result<Self, Halt> {
+        for pass in passes {
+            let name = self.build.name_next(pass.name, P::LANGUAGE)?;
+            timed(&name, || (pass.run)(&mut self.program, self.build.options))?;
+            self = self.record(name)?;
+        }
+        Ok(self)
+    }
+
+    /// Translates to the next language, which gives the stage its name.
+    fn then<Q: Ir>(self, run: fn(&P, &Options) -> Result<Q, Refusal>) -> Result<Between<'b, 'a, Q>, Halt> {
+        let options = self.build.options;
+        self.build.translate(|| run(&self.program, options))
+    }
+
+    /// Every stage goes through here. It is kept before it is checked, so that a malformed one can be printed.
+    fn record(mut self, name: String) -> Result<Self, Halt> {
+        let Build { options, plan, products } = &mut *self.build;
+        plan.tamper_with(&name, &mut self.program)?;
+        let is_changed = !self.kept.as_ref().is_some_and(|kept| kept.is_same(&self.program));
+        if plan.keep_stages && is_changed {
+            self.kept = Some(Arc::new(self.program.clone()));
+        }
+        if name == LABELLING {
+            products.labelled = (&self.program as &dyn Any).downcast_ref().cloned().map(Arc::new);
+        }
+        let checked = guard::catch(|| {
+            let _span = tracing::info_span!("check", %name).entered();
+            self.program.check(&options.chip)
+        });
+        let checked = checked.flatten().map_err(|malformed| Failure::of(&name, Refusal::Internal(malformed)));
+        let program = self.kept.clone().map(|kept| kept as _);
+        let is_sound = checked.is_ok();
+        products.stages.push(Snapshot { name, language: P::LANGUAGE, program, is_changed, is_sound });
+        checked?;
+        Ok(self)
+    }
+}
+
+impl Between<'_, '_, Image> {
+    fn finish(self) -> Result<(), Halt> {
+        let Build { options, plan, products } = self.build;
+        let image = products.image.insert(self.program);
+        let mut automaton = timed(COSTING, || costs::derive(image, &options.chip).map_err(Refusal::Internal))?;
+        plan.tamper_with(COSTING, &mut automaton)?;
+        products.automaton = Some(automaton);
+        Ok(())
+    }
+}
+
+/// Runs a pass in a span of its own, and blames it for a panic or a refusal.
+fn timed<T>(name: &str, run: impl FnOnce() -> Result<T, Refusal>) -> Result<T, Failure> {
+    let _span = tracing::info_span!("pass", %name).entered();
+    guard::catch(run).map_err(Refusal::Internal).flatten().map_err(|refusal| Failure::of(name, refusal))
+}
