@@ -1,0 +1,84 @@
+use serde_json::{Value, json};
+
+use crate::{CHIPS, Project, SUM};
+
+fn names(validation: &Value) -> Vec<&str> {
+    validation["stages"].as_array().unwrap().iter().map(|stage| stage["name"].as_str().unwrap()).collect()
+}
+
+#[test]
+fn agreement_is_success_whatever_the_program_returns() {
+    let project = Project::new(SUM);
+    for chip in CHIPS {
+        let validation = project.takt(&format!("validate a.c --mcu {chip} --json")).exits(0).json();
+        let run = project.takt(&format!("run a.c --mcu {chip} --json")).json();
+        assert_eq!((&validation["ok"], &validation["exit"]), (&json!(true), &json!(45)));
+        assert_eq!((&validation["cycles"], &validation["predicted_cycles"]), (&run["cycles"], &run["cycles"]));
+
+        let languages = ["clight", "rtl", "ertl", "ltl", "asm", "image"];
+        let mut names = names(&validation);
+        assert!(names.iter().filter(|name| languages.contains(name)).eq(&languages), "{names:?}");
+        names.sort_unstable();
+        assert!(names.windows(2).all(|pair| pair[0] != pair[1]), "{names:?}");
+    }
+}
+
+#[test]
+fn until_leaves_out_the_later_stages() {
+    let project = Project::new(SUM);
+    assert_eq!(names(&project.takt("validate a.c --until rtl.1 --json").exits(0).json()).last(), Some(&"rtl"));
+    let validation = project.takt("validate a.c --until ltl.1 --json").exits(0).json();
+    assert_eq!((names(&validation).last(), &validation["exit"]), (Some(&"ltl"), &json!(45)));
+}
+
+#[test]
+fn undefined_behaviour_is_not_blamed_on_a_pass() {
+    let project = Project::new("int a[2];\nvolatile int i = 2;\nint main(void) {\n    return a[i];\n}");
+    let validation = project.takt("validate a.c --json").exits(1).says("undefined behaviour").says("a.c:4:").json();
+    assert_eq!((&validation["ok"], &validation["pass"]), (&json!(false), &Value::Null));
+}
+
+#[test]
+fn signed_overflow_is_only_a_remark() {
+    let project = Project::new("volatile int big = 32767;\nint main(void) {\n    return big + 1 > 0;\n}");
+    project.takt("validate a.c").exits(0).prints("exit 0").says("overflow").says("a.c:3:");
+}
+
+#[test]
+fn endless_firmware_is_compared_as_far_as_the_report_says() {
+    let project = Project::new("volatile char c; int main(void) { c = 1; for (;;) {} }")
+        .with("b.c", "volatile int n; int main(void) { for (;;) if (n++ & 1) n += 2; }");
+    for chip in CHIPS {
+        project.takt(&format!("validate a.c --mcu {chip}")).exits(0).prints("up to a jump to itself");
+        let line = format!("validate b.c --mcu {chip} --max-cycles 5000");
+        project.takt(&line).exits(0).prints("up to the limit");
+        let validation = project.takt(&format!("{line} --json")).json();
+        assert_eq!((&validation["exit"], &validation["predicted_cycles"]), (&Value::Null, &validation["cycles"]));
+        assert!((4950..5050).contains(&validation["cycles"].as_u64().unwrap()), "{validation}");
+    }
+}
+
+#[test]
+fn hardware_reads_are_replayed_from_the_image() {
+    let body = "int main(void) { PORT = 40; int first = PORT; PORT = 2; return first + PORT; }";
+    let project = Project::new(&format!("#define PORT (*(volatile unsigned char *)0x3E)\n{body}"))
+        .with("b.c", &format!("__sfr __at(0x8D) PORT;\n{body}"));
+    project.takt("validate a.c").exits(0).prints("exit 42");
+    project.takt("validate b.c --mcu 8052").exits(0).prints("exit 42");
+    project.takt("run a.c --stage rtl").exits(42);
+}
+
+#[test]
+fn each_takes_files_and_folders_as_programs() {
+    let project = Project::new(SUM)
+        .with("two/main.c", "int other(void); int main(void) { return other(); }")
+        .with("two/other.c", "int other(void) { return 7; }")
+        .with("notes/readme.txt", "not a program");
+    project.takt("validate --each .").exits(0).prints("exit 45").prints("exit 7").prints("2 programs, 0 failed");
+    project.takt("validate --each notes").exits(1).says("has no C files");
+    let project = project.with("broken.c", "int main(void) { return }");
+    let all = project.takt("validate --each . --json").exits(1).json();
+    let results: Vec<Value> =
+        all["programs"].as_array().unwrap().iter().map(|one| json!([one["name"], one["ok"]])).collect();
+    assert_eq!((&all["ok"], json!(results)), (&json!(false), json!([["a", true], ["broken", false], ["two", true]])));
+}
