@@ -1,13 +1,35 @@
 //! Commands that need other compilers and simulators.
 
+mod benchmark;
+mod compilers;
 mod cross_check;
+mod process;
+mod reference;
 
-use anyhow::Result;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
 use clap::Parser;
+use takt::Chip;
+use takt::programs::{self, ProgramFiles};
+
+/// For programs that need more room than the ATmega328P has.
+const ROOMY_AVR: &str = "atmega1284p";
 
 #[derive(Parser)]
 #[command(about)]
 enum Command {
+    /// Prints Takt's cycles, bytes and build times beside those of the best peer for each program
+    Benchmark {
+        /// C files, or folders of them, whose `main` returns 0 [default: corpus/bench]
+        programs: Vec<PathBuf>,
+        /// Measures this chip only [default: atmega328p and 8052]
+        #[arg(long, value_name = "NAME")]
+        mcu: Option<String>,
+        /// Also prints every peer configuration
+        #[arg(long)]
+        peers: bool,
+    },
     /// Checks Takt's simulators and cycle counts against simavr and ucsim
     CrossCheck {
         /// Runs only the checks whose names contain this
@@ -18,6 +40,39 @@ enum Command {
 
 fn main() -> Result<()> {
     match Command::parse() {
+        Command::Benchmark { programs, mcu, peers } => {
+            let chips = match mcu {
+                Some(name) => vec![Chip::named(&name).with_context(|| format!("there is no chip named `{name}`"))?],
+                None => chips(),
+            };
+            let programs = if programs.is_empty() { benchmark_programs()? } else { programs_at(programs)? };
+            benchmark::run(&chips, &programs, peers)
+        }
         Command::CrossCheck { filter } => cross_check::run(&filter),
     }
+}
+
+fn chip(name: &str) -> Chip {
+    Chip::named(name).expect("the chip is built in")
+}
+
+/// One of each family.
+fn chips() -> Vec<Chip> {
+    vec![chip("atmega328p"), chip("8052")]
+}
+
+fn benchmark_programs() -> Result<Vec<ProgramFiles>> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../corpus/bench");
+    let programs = programs::in_folder(&folder).with_context(|| format!("cannot read {}", folder.display()))?;
+    ensure!(!programs.is_empty(), "{} has no programs", folder.display());
+    Ok(programs)
+}
+
+fn programs_at(paths: Vec<PathBuf>) -> Result<Vec<ProgramFiles>> {
+    let programs = paths.into_iter().map(|path| {
+        let program = ProgramFiles::at(path)?;
+        ensure!(program.path.exists() && !program.files.is_empty(), "{} is not a C program", program.path.display());
+        Ok(program)
+    });
+    programs.collect()
 }

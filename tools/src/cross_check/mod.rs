@@ -1,5 +1,6 @@
 //! Holds Takt's simulators and cycle counts against simulators that it does not own.
 
+mod images;
 mod mcs51_opcodes;
 
 use anyhow::{Result, ensure};
@@ -7,7 +8,12 @@ use anyhow::{Result, ensure};
 /// Returns a line that says what agreed, or an error that says what did not. A missing tool is an error.
 type Check = fn() -> Result<String>;
 
-const CHECKS: &[(&str, Check)] = &[("mcs51-opcodes", mcs51_opcodes::check)];
+const CHECKS: &[(&str, Check)] = &[
+    ("mcs51-opcodes", mcs51_opcodes::check),
+    ("cycles", images::check_cycles),
+    ("counting-c", images::check_counting_c),
+    ("peers", images::check_peers),
+];
 
 pub fn run(filter: &str) -> Result<()> {
     let chosen: Vec<&(&str, Check)> = CHECKS.iter().filter(|(name, _)| name.contains(filter)).collect();

@@ -1,0 +1,148 @@
+//! Whole programs: every way of counting their cycles must give the same number.
+
+use std::fs;
+use std::ops::ControlFlow;
+use std::process::Command;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use rayon::prelude::*;
+use takt::failure::Failure;
+use takt::programs::ProgramFiles;
+use takt::simulate::{Ending, Measures};
+use takt::{Chip, Compilation, Level, Options, Plan, Request, Simulator};
+use takt_semantics::chip::Family;
+use tempfile::TempDir;
+
+use crate::compilers::{Configuration, Tool};
+use crate::process::output_of;
+use crate::reference::{Goal, MAX_CYCLES, Simulators, report_register};
+use crate::{ROOMY_AVR, benchmark_programs, chip, chips};
+
+const LEVELS: [Level; 3] = [Level::Plain, Level::Speed, Level::Size];
+/// Where avr-gcc's linker puts the data space.
+const AVR_DATA_ORIGIN: usize = 0x80_0000;
+
+/// The prediction from the source's labels, Takt's simulator, and simavr or ucsim.
+pub fn check_cycles() -> Result<String> {
+    let simulators = Simulators::new()?;
+    let cases =
+        chips().into_iter().flat_map(|chip| LEVELS.map(|level| Options { chip: chip.clone(), level })).collect();
+    let runs = for_each_program(cases, describe, |program, options| {
+        let compilation = compile(program, options, Plan::keeping_stages())?;
+        let Measures { cycles, address, .. } = simulate_own(&compilation)?;
+        let validation = takt::validate(&compilation, MAX_CYCLES);
+        ensure!(validation.is_ok(), "{}", validation.summary(|cycles| cycles.to_string()));
+        let image = compilation.image().context("there is no image")?;
+        let arrival = simulators.run(&compilation.options.chip, &image.flash, Goal::Address(address))?;
+        let (predicted, reference) = (validation.predicted_cycles, arrival.map(|arrival| arrival.cycles));
+        ensure!(
+            predicted == Some(cycles) && reference == Some(cycles),
+            "{cycles} cycles on Takt's simulator, {predicted:?} predicted, {reference:?} on the reference"
+        );
+        Ok(())
+    })?;
+    Ok(format!("{} images take the predicted cycles on Takt's simulators and on simavr or ucsim", runs.len()))
+}
+
+/// What `takt cost --format c` writes, built by avr-gcc and run on simavr.
+pub fn check_counting_c() -> Result<String> {
+    let simulators = Simulators::new()?;
+    let cases = LEVELS.map(|level| Options { chip: chip("atmega328p"), level }).into();
+    let runs = for_each_program(cases, describe, |program, options| {
+        let compilation = compile(program, options, Plan::default())?;
+        let cycles = simulate_own(&compilation)?.cycles;
+        let folder = TempDir::new()?;
+        let file = folder.path().join("counting.c");
+        fs::write(&file, compilation.counting_c().context("there are no costs")?)?;
+        let host = chip(ROOMY_AVR);
+        let built = Tool::Gcc.with("-Os").build(&host, &[file])?.map_err(|reason| anyhow!("avr-gcc: {reason}"))?;
+        let symbols = output_of(Command::new("avr-nm").arg("image.elf").current_dir(&built.folder), "")?;
+        let symbol =
+            symbols.lines().find(|line| line.ends_with(" __takt_cycles")).and_then(|line| line.split(' ').next());
+        let address = usize::from_str_radix(symbol.context("there is no __takt_cycles")?, 16)? - AVR_DATA_ORIGIN;
+        let arrival = simulators.run(&host, &built.flash, Goal::Report)?.context("the C never returned")?;
+        let counted = u64::from_le_bytes(arrival.data[address..][..8].try_into()?);
+        ensure!(arrival.report == 0, "the C returned {}", arrival.report);
+        ensure!(counted == cycles, "the C counts {counted} cycles, and the image takes {cycles}");
+        Ok(())
+    })?;
+    Ok(format!("{} C files count the cycles of their images", runs.len()))
+}
+
+/// Other compilers use instructions and idioms that Takt does not.
+pub fn check_peers() -> Result<String> {
+    let simulators = Simulators::new()?;
+    let avr = [Tool::Gcc.with("-O2 -flto"), Tool::Clang.with("-Os")].map(|peer| (chip("atmega328p"), peer));
+    let mcs51 = ["--model-large", "--model-large --stack-auto"].map(|flags| (chip("8052"), Tool::Sdcc.with(flags)));
+    let cases: Vec<(Chip, Configuration)> = avr.into_iter().chain(mcs51).collect();
+    let count = cases.len();
+    let runs = for_each_program(
+        cases,
+        |(_, peer)| peer.to_string(),
+        |program, (chip, peer)| {
+            let Ok(built) = peer.build(chip, &program.files)? else { return Ok(false) };
+            let mut simulator = Simulator::new(chip, &built.flash);
+            simulator.run(MAX_CYCLES).map_err(|stuck| anyhow!(stuck.reason))?;
+            let memory =
+                if chip.family == Family::Avr { &simulator.machine.data[..] } else { &simulator.machine.special };
+            let ours = (simulator.cycles, memory[report_register(chip.family)]);
+            let arrival = simulators.run(chip, &built.flash, Goal::Address(simulator.address))?;
+            let theirs = arrival.map(|arrival| (arrival.cycles, arrival.report));
+            ensure!(
+                theirs == Some(ours),
+                "cycles and result are {ours:?} on Takt's simulator, {theirs:?} on the reference"
+            );
+            Ok(true)
+        },
+    )?;
+    ensure!((0..count).all(|case| runs.iter().skip(case).step_by(count).any(|&ran| ran)), "a peer builds no program");
+    let ran = runs.iter().filter(|&&ran| ran).count();
+    Ok(format!("{ran} peers' images give the same cycles and results; the peers refuse {}", runs.len() - ran))
+}
+
+/// The results, program by program; or every failure.
+fn for_each_program<Case: Sync, T: Send>(
+    cases: Vec<Case>,
+    describe: impl Fn(&Case) -> String + Sync,
+    check: impl Fn(&ProgramFiles, &Case) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let programs = benchmark_programs()?;
+    let jobs: Vec<(&ProgramFiles, &Case)> =
+        programs.iter().flat_map(|program| cases.iter().map(move |case| (program, case))).collect();
+    let results: Vec<Result<T>> = (jobs.par_iter().with_max_len(1))
+        .map(|&(program, case)| check(program, case).with_context(|| format!("{}, {}", program.name, describe(case))))
+        .collect();
+    let failures: String =
+        results.iter().filter_map(|result| Some(format!("\n  {:#}", result.as_ref().err()?))).collect();
+    ensure!(failures.is_empty(), "{failures}");
+    results.into_iter().collect()
+}
+
+fn describe(options: &Options) -> String {
+    format!("{} {}", options.chip.name, options.level.flag())
+}
+
+/// Unoptimised code may need a larger AVR.
+fn compile(program: &ProgramFiles, options: &Options, plan: Plan<'_>) -> Result<Compilation> {
+    let request = Request { files: program.files.clone(), ..Request::default() };
+    let mut compilation = takt::compile(&request, options, plan);
+    if let (Some(Failure::TooLarge(_)), Level::Plain, Family::Avr) =
+        (&compilation.failure, options.level, options.chip.family)
+    {
+        compilation = takt::compile(&request, &Options { chip: chip(ROOMY_AVR), level: options.level }, plan);
+    }
+    match &compilation.failure {
+        Some(failure) => bail!("it does not build: {failure:?}"),
+        None => Ok(compilation),
+    }
+}
+
+/// From the bytes alone, with no certificate.
+fn simulate_own(compilation: &Compilation) -> Result<Measures> {
+    let image = compilation.image().context("there is no image")?;
+    let run = takt::simulate(Simulator::new(&compilation.options.chip, &image.flash), MAX_CYCLES, |_| {
+        ControlFlow::Continue(())
+    });
+    ensure!(run.ending == Ending::Exit(0), "the run ends in {:?}", run.ending);
+    run.measures.context("the simulator measured nothing")
+}
