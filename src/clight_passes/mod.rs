@@ -3,6 +3,8 @@
 mod label;
 mod pieces;
 mod struct_passing;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use pieces::{Piece, pieces};
 use takt_semantics::clight;

@@ -7,12 +7,19 @@
 mod builder;
 mod expressions;
 mod function;
+#[cfg(test)]
+mod interpreter_tests;
 mod parameters;
 mod prune;
 mod skeleton;
+#[cfg(test)]
+pub(crate) mod testing;
+#[cfg(test)]
+mod tests;
 
 use takt_semantics::{clight, rtl};
 
+use crate::guard;
 use crate::options::Options;
 
 /// The program must be well formed, and have been through `clight_passes::PASSES`. Every level gets the same RTL.
@@ -20,7 +27,9 @@ pub fn translate(program: &clight::Program, _: &Options) -> rtl::Program {
     rtl::Program {
         family: program.family,
         globals: program.globals.clone(),
-        functions: program.functions.map(|_, source| function::translate(program, source)),
+        functions: program
+            .functions
+            .map(|_, source| guard::in_function(source.name.clone(), || function::translate(program, source))),
         entry: program.entry,
         marks: program.marks.clone(),
     }
