@@ -10,7 +10,7 @@ mod profile;
 mod reasons;
 mod text;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use takt_semantics::costs::{End, SiteId};
@@ -48,15 +48,26 @@ pub struct Row {
     pub min_cycles: u64,
     /// `None` for a library call that loops on its data or calls back.
     pub max_cycles: Option<u64>,
-    /// When it takes each number of cycles. Empty if there is one number, and for a library call.
+    /// Each place in the image where the point is. Empty for a library call.
+    pub copies: Vec<PointCopy>,
+    /// What narrows the range. Empty if there is one number, or if the copies differ for no reason in the source.
     pub reasons: Vec<Reason>,
     #[serde(flatten)]
     pub usage: Option<Usage>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct PointCopy {
+    /// Of the next instruction.
+    pub address: u32,
+    /// The costs of the ways on from there.
+    pub cycles: BTreeSet<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Reason {
-    pub cycles: u64,
+    pub min_cycles: u64,
+    pub max_cycles: u64,
     pub when: String,
 }
 
@@ -83,29 +94,36 @@ impl CostReport {
 
     fn of_points(points: &Points<'_>, profile_limit: Option<u64>) -> Result<Self, Stuck> {
         let profile = profile_limit.map(|max_cycles| profile::run(points, max_cycles)).transpose()?;
-        let mut costs: BTreeMap<Point, (u64, Option<u64>, Vec<Reason>)> = BTreeMap::new();
-        for (point, variants) in variants(points) {
-            let cycles = || variants.iter().map(|variant| variant.cycles);
-            let reasons = reasons::explain(points, &point, &variants);
-            costs.insert(point, (cycles().min().unwrap_or(0), cycles().max(), reasons));
-        }
-        costs.extend(library::calls(points).into_iter().map(|(point, span)| (point, (span.min, span.max, Vec::new()))));
-        let rows = costs.into_iter().map(|(point, (min_cycles, max_cycles, reasons))| {
+        let row = |point: &Point, min_cycles: u64, max_cycles: Option<u64>| {
             let known = Some(point.place).filter(|place| place.is_known());
             Row {
                 place: point.place,
                 file: known.map(|place| points.sources.name(place.file).into()),
                 line: known.map(|place| place.line),
                 column: known.map(|place| place.column),
-                kind: points.kind_name(&point),
-                callee: points.callee_name(&point).map(String::from),
+                kind: points.kind_name(point),
+                callee: points.callee_name(point).map(String::from),
                 covers: point.covers(),
                 min_cycles,
                 max_cycles,
-                reasons,
-                usage: profile.as_ref().map(|profile| profile.usage.get(&point).copied().unwrap_or_default()),
+                copies: Vec::new(),
+                reasons: Vec::new(),
+                usage: profile.as_ref().map(|profile| profile.usage.get(point).copied().unwrap_or_default()),
             }
-        });
+        };
+        let mut rows: Vec<(Point, Row)> =
+            library::calls(points).into_iter().map(|(point, span)| (point, row(&point, span.min, span.max))).collect();
+        for (point, variants) in variants(points) {
+            let cycles = || variants.iter().map(|variant| variant.cycles);
+            let copies = variants.chunk_by(|one, other| one.site == other.site).map(|variants| PointCopy {
+                address: points.automaton.sites[variants[0].site].address,
+                cycles: variants.iter().map(|variant| variant.cycles).collect(),
+            });
+            let (copies, reasons) = (copies.collect(), reasons::explain(points, &point, &variants));
+            rows.push((point, Row { copies, reasons, ..row(&point, cycles().min().unwrap_or(0), cycles().max()) }));
+        }
+        rows.sort_by_key(|(point, _)| (point.place.file, point.place.line, points.ends_its_line(point), *point));
+        let rows = rows.into_iter().map(|(_, row)| row);
         Ok(Self { rows: rows.collect(), profile: profile.map(|profile| profile.totals) })
     }
 }

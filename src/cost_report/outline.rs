@@ -30,8 +30,9 @@ struct Call {
 pub struct Outline {
     /// For the label at the head of each loop, the labels within the loop.
     pub loops: FxHashMap<Label, RangeInclusive<Label>>,
-    /// The labels on the two ways out of a loop's own test, with their names.
-    pub loop_tests: FxHashMap<Label, &'static str>,
+    pub loop_places: FxHashSet<Place>,
+    /// Better names than their kinds for the labels of a loop's own test and step.
+    pub loop_parts: FxHashMap<Label, &'static str>,
     calls: Vec<Call>,
     calls_by_place: FxHashMap<Place, Vec<usize>>,
     calls_by_callee: FxHashMap<FunctionId, Vec<usize>>,
@@ -103,14 +104,15 @@ impl Outline {
         if let (Some(&head), Some(&last)) = (labels.first(), labels.iter().max()) {
             self.loops.insert(head, head..=last);
         }
-        for statement in body.iter().chain(step) {
-            if let StatementKind::If { then, otherwise, .. } = &statement.kind
-                && let [Statement { kind: StatementKind::Cost(stay), .. }] = then[..]
-                && let [Statement { kind: StatementKind::Cost(leave), .. }, ref last] = otherwise[..]
-                && last.kind == StatementKind::Break
-            {
-                self.loop_tests.extend([(stay, "loop goes on"), (leave, "loop ends")]);
-            }
+        self.loop_places.insert(whole.place);
+        let first_label = |statements: &[Statement]| statements.first().and_then(as_label);
+        if let Some((head, (stay, leave))) = first_label(body).zip(find_test(body)) {
+            self.loop_parts.extend([(head, "loop test"), (stay, "loop body"), (leave, "loop exit")]);
+        }
+        let is_step = find_test(step).is_none();
+        self.loop_parts.extend(first_label(step).map(|label| (label, if is_step { "loop step" } else { "loop test" })));
+        if let Some((stay, leave)) = find_test(step) {
+            self.loop_parts.extend([(stay, "loop again"), (leave, "loop exit")]);
         }
     }
 
@@ -151,4 +153,16 @@ impl Outline {
         }
         None
     }
+}
+
+fn as_label(statement: &Statement) -> Option<Label> {
+    if let StatementKind::Cost(label) = statement.kind { Some(label) } else { None }
+}
+
+/// The labels on the way into a loop and out of it, where the statements have its condition.
+fn find_test(statements: &[Statement]) -> Option<(Label, Label)> {
+    statements.iter().find_map(|statement| match statement.kind.bodies().map(|arms| arms.map(Vec::as_slice))? {
+        [[stay], [leave, last]] if last.kind == StatementKind::Break => as_label(stay).zip(as_label(leave)),
+        _ => None,
+    })
 }

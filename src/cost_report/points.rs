@@ -130,12 +130,18 @@ impl<'a> Points<'a> {
         match point.kind {
             PointKind::Reset => "reset",
             PointKind::Label(label) => {
-                self.outline.loop_tests.get(&label).copied().unwrap_or(label_kind(self.origin(label).kind))
+                self.outline.loop_parts.get(&label).copied().unwrap_or(label_kind(self.origin(label).kind))
             }
             PointKind::Region { .. } => "any path",
             PointKind::Library(_) => "library",
             PointKind::AfterCall => "after call",
         }
+    }
+
+    /// A label after a loop takes the loop's own place if no code follows. It is then the last point of that line.
+    pub fn ends_its_line(&self, point: &Point) -> bool {
+        matches!(point.kind, PointKind::Label(label) if self.origin(label).kind == LabelKind::AfterLoop)
+            && self.outline.loop_places.contains(&point.place)
     }
 
     pub fn callee_name(&self, point: &Point) -> Option<&'a str> {

@@ -1,6 +1,6 @@
 //! Why one point of the source has more than one cost.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use takt_semantics::costs::{End, SiteId};
 use takt_semantics::source::Place;
@@ -45,14 +45,13 @@ enum Circumstance {
     Host,
     Iteration,
     PreviousLine,
-    Copy,
     NextLine,
     NextPoint,
 }
 
 /// From the simplest.
 const EXPLANATIONS: &[&[Circumstance]] = {
-    use Circumstance::{Copy, Host, Iteration, NextLine, NextPoint, PreviousLine};
+    use Circumstance::{Host, Iteration, NextLine, NextPoint, PreviousLine};
     &[
         &[NextLine],
         &[NextPoint],
@@ -60,33 +59,37 @@ const EXPLANATIONS: &[&[Circumstance]] = {
         &[Iteration],
         &[PreviousLine],
         &[Host, NextLine],
-        &[Host, NextPoint],
         &[Iteration, NextLine],
-        &[Iteration, NextPoint],
         &[Host, Iteration],
-        &[Copy],
         &[PreviousLine, NextLine],
-        &[Copy, NextLine],
-        &[Copy, NextPoint],
     ]
 };
 
-/// Uses the simplest explanation under which no phrase has two costs.
+/// An explanation with more phrases than this is harder to read than a range.
+const MAX_PHRASES: usize = 6;
+
+/// The least and most cycles of the variants that each phrase describes.
+type Ranges = BTreeMap<String, (u64, u64)>;
+
+/// Uses the simplest explanation that leaves the narrowest ranges. Empty if none tells any variants apart.
 pub fn explain(points: &Points<'_>, point: &Point, variants: &[Variant<'_>]) -> Vec<Reason> {
-    let costs: BTreeSet<u64> = variants.iter().map(|variant| variant.cycles).collect();
-    if costs.len() < 2 {
+    if variants.iter().all(|variant| variant.cycles == variants[0].cycles) {
         return Vec::new();
     }
-    let address = |site: SiteId| (points.automaton.sites[site].address, site);
-    let copies: BTreeSet<(u32, SiteId)> = variants.iter().map(|variant| address(variant.site)).collect();
-    let copies = (1..).zip(copies).map(|(number, (_, site))| (site, number)).collect();
-    let subject = Subject { points, point, copies };
-    let phrases = EXPLANATIONS.iter().find_map(|circumstances| subject.phrases(circumstances, variants));
-    let reason = |cycles: u64| {
-        let when = phrases.as_ref().map_or("on some paths".into(), |phrases| alternatives(&phrases[&cycles]));
-        Reason { cycles, when }
-    };
-    costs.into_iter().map(reason).collect()
+    let subject = Subject { points, point };
+    let candidates = EXPLANATIONS.iter().filter_map(|circumstances| subject.ranges(circumstances, variants));
+    let widest = |ranges: &Ranges| ranges.values().map(|(min, max)| max - min).max();
+    let best = candidates.filter(|ranges| ranges.len() <= MAX_PHRASES).min_by_key(widest).unwrap_or_default();
+    let mut phrases: BTreeMap<(u64, u64), Vec<String>> = BTreeMap::new();
+    for (phrase, range) in best {
+        phrases.entry(range).or_default().push(phrase);
+    }
+    let is_telling = phrases.len() > 1;
+    let reasons = phrases.into_iter().filter(|_| is_telling).map(|((min_cycles, max_cycles), mut phrases)| {
+        phrases.sort_by_key(String::len);
+        Reason { min_cycles, max_cycles, when: alternatives(&phrases) }
+    });
+    reasons.collect()
 }
 
 /// Says once the words that all the phrases begin with: "to line 3 or 4".
@@ -105,30 +108,21 @@ fn alternatives(phrases: &[String]) -> String {
 struct Subject<'a> {
     points: &'a Points<'a>,
     point: &'a Point,
-    /// The point's sites, numbered by address.
-    copies: BTreeMap<SiteId, usize>,
 }
 
 impl Subject<'_> {
-    /// The phrases for each cost. `None` if a circumstance is unknown, or a phrase would have two costs.
-    fn phrases(&self, circumstances: &[Circumstance], variants: &[Variant<'_>]) -> Option<BTreeMap<u64, Vec<String>>> {
-        let mut costs: BTreeMap<String, u64> = BTreeMap::new();
-        let mut phrases: BTreeMap<u64, Vec<String>> = BTreeMap::new();
-        for variant in variants {
+    /// `None` if a circumstance is unknown for some variant.
+    fn ranges(&self, circumstances: &[Circumstance], variants: &[Variant<'_>]) -> Option<Ranges> {
+        let mut ranges = Ranges::new();
+        for variant @ &Variant { cycles, .. } in variants {
             for &previous in &variant.previous {
                 let parts = circumstances.iter().map(|&circumstance| self.describe(circumstance, variant, previous));
-                let phrase = parts.collect::<Option<Vec<String>>>()?.join(" ");
-                match costs.insert(phrase.clone(), variant.cycles) {
-                    None => phrases.entry(variant.cycles).or_default().push(phrase),
-                    Some(cycles) if cycles != variant.cycles => return None,
-                    Some(_) => {}
-                }
+                let (min, max) =
+                    ranges.entry(parts.collect::<Option<Vec<String>>>()?.join(" ")).or_insert((cycles, cycles));
+                (*min, *max) = (cycles.min(*min), cycles.max(*max));
             }
         }
-        phrases
-            .values_mut()
-            .for_each(|phrases| phrases.sort_by(|one, other| (one.len(), one).cmp(&(other.len(), other))));
-        Some(phrases)
+        Some(ranges)
     }
 
     fn describe(&self, circumstance: Circumstance, variant: &Variant<'_>, previous: Option<&Point>) -> Option<String> {
@@ -136,7 +130,9 @@ impl Subject<'_> {
             (Circumstance::Host, _) => self.host(variant.site)?,
             (Circumstance::Iteration, _) => self.iteration(previous?)?.into(),
             (Circumstance::PreviousLine, _) => format!("after {}", self.line(previous?.place)),
-            (Circumstance::Copy, _) => format!("in copy {}", self.copies[&variant.site]),
+            (_, Next::Point(next)) if next.place.is_known() && is_one_line(next.place, self.point.place) => {
+                format!("to \"{}\"", self.points.kind_name(next))
+            }
             (Circumstance::NextLine, Next::Point(next)) => format!("to {}", self.line(next.place)),
             (Circumstance::NextPoint, Next::Point(next)) => {
                 format!("to \"{}\" on {}", self.points.kind_name(next), self.line(next.place))
@@ -180,6 +176,10 @@ impl Subject<'_> {
     }
 }
 
+fn is_one_line(one: Place, other: Place) -> bool {
+    (one.file, one.line) == (other.file, other.line)
+}
+
 #[cfg(test)]
 mod tests {
     use super::alternatives;
@@ -189,7 +189,7 @@ mod tests {
         let join =
             |phrases: &[&str]| alternatives(&phrases.iter().map(|&phrase| phrase.into()).collect::<Vec<String>>());
         assert_eq!(join(&["to line 3"]), "to line 3");
-        assert_eq!(join(&["in copy 1", "in copy 2", "in copy 10"]), "in copy 1, 2 or 10");
+        assert_eq!(join(&["after line 1", "after line 2", "after line 10"]), "after line 1, 2 or 10");
         assert_eq!(join(&["to line 3", "to the return"]), "to line 3 or to the return");
     }
 }

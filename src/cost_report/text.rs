@@ -4,7 +4,7 @@ use std::fmt;
 
 use takt_semantics::source::FileId;
 
-use super::{CostReport, Row};
+use super::{CostReport, Reason, Row};
 use crate::clock::Clock;
 use crate::frontend::Sources;
 use crate::options::Options;
@@ -128,13 +128,9 @@ impl Listing<'_> {
     }
 
     fn figures(&self, row: &Row) -> Vec<String> {
-        let range = |show: &dyn Fn(u64) -> String| match row.max_cycles {
-            Some(max) if max == row.min_cycles => show(max),
-            Some(max) => format!("{}-{}", show(row.min_cycles), show(max)),
-            None => format!("{}+", show(row.min_cycles)),
-        };
-        let mut figures = vec![range(&grouped)];
-        figures.extend(self.clock.map(|clock| range(&|cycles| clock.time(cycles, &self.options.chip))));
+        let (min, max, chip) = (row.min_cycles, row.max_cycles, &self.options.chip);
+        let mut figures = vec![range(min, max, grouped)];
+        figures.extend(self.clock.map(|clock| range(min, max, |cycles| clock.time(cycles, chip))));
         if let Some((usage, totals)) = row.usage.zip(self.report.profile) {
             let share = 100.0 * usage.total_cycles as f64 / totals.cycles.max(1) as f64;
             figures.extend([grouped(usage.count), grouped(usage.total_cycles), format!("{share:.1}%")]);
@@ -143,13 +139,32 @@ impl Listing<'_> {
     }
 }
 
+fn range(min: u64, max: Option<u64>, show: impl Fn(u64) -> String) -> String {
+    match max {
+        Some(max) if max == min => show(max),
+        Some(max) => format!("{}-{}", show(min), show(max)),
+        None => format!("{}+", show(min)),
+    }
+}
+
 /// What is said under a row, wrapped.
 fn remarks(row: &Row) -> Vec<String> {
     let lines = row.covers.filter(|(first, last)| first != last);
     let region = lines.map(|(first, last)| format!("through lines {first} to {last}"));
-    let data = (row.callee.is_some() && row.max_cycles != Some(row.min_cycles)).then(|| "depends on the data".into());
-    let reasons = row.reasons.iter().map(|reason| format!("{} {}", grouped(reason.cycles), reason.when));
-    let remark = region.into_iter().chain(data).chain(reasons).collect::<Vec<String>>().join("; ");
+    let reason =
+        |reason: &Reason| format!("{} {}", range(reason.min_cycles, Some(reason.max_cycles), grouped), reason.when);
+    let is_explained =
+        !row.reasons.is_empty() && row.reasons.iter().all(|reason| reason.min_cycles == reason.max_cycles);
+    let rest = match row.copies.len() {
+        _ if is_explained || row.max_cycles == Some(row.min_cycles) => None,
+        0 => Some("depends on the data".into()),
+        copies if row.copies.iter().any(|copy| copy.cycles != row.copies[0].cycles) => {
+            Some(format!("its {copies} copies differ"))
+        }
+        _ => Some("depends on the next point".into()),
+    };
+    let remark =
+        region.into_iter().chain(row.reasons.iter().map(reason)).chain(rest).collect::<Vec<String>>().join("; ");
     let mut lines: Vec<String> = Vec::new();
     for word in remark.split_whitespace() {
         let count = lines.len();

@@ -24,7 +24,7 @@ fn a_profile_counts_each_point_and_adds_up_to_the_run() {
         let cycles = &project.takt(&format!("run a.c --mcu {chip} -O0 --json")).json()["cycles"];
         assert_eq!(&report["profile"]["cycles"], cycles);
         assert_eq!(rows(&report).iter().map(|row| number(&row["total_cycles"])).sum::<u64>(), number(cycles));
-        let counts = [(2, "entry"), (5, "loop"), (6, "loop goes on"), (5, "loop ends"), (7, "after loop")];
+        let counts = [(2, "entry"), (5, "loop test"), (6, "loop body"), (5, "loop exit"), (7, "after loop")];
         assert_eq!(counts.map(|(line, kind)| number(&row(&report, line, kind)["count"])), [1, 11, 10, 1, 1]);
     }
 }
@@ -34,10 +34,10 @@ fn the_static_figures_predict_what_one_more_turn_costs() {
     let project = Project::new(SUM).with("b.c", &SUM.replace("10", "11"));
     for chip in CHIPS {
         let report = project.takt(&format!("cost a.c --mcu {chip} -O0 --format json")).json();
-        let test = row(&report, 5, "loop");
+        let test = row(&report, 5, "loop test");
         let onward = test["reasons"].as_array().unwrap().iter().find(|reason| reason["when"] == "to line 6");
-        let turn = onward.map_or(&test["min_cycles"], |reason| &reason["cycles"]);
-        let turn = number(turn) + number(&row(&report, 6, "loop goes on")["max_cycles"]);
+        let turn = onward.map_or(&test["min_cycles"], |reason| &reason["max_cycles"]);
+        let turn = number(turn) + number(&row(&report, 6, "loop body")["max_cycles"]);
         let cycles =
             |file: &str| number(&project.takt(&format!("run {file} --mcu {chip} -O0 --json")).json()["cycles"]);
         assert_eq!(cycles("b.c") - cycles("a.c"), turn);
