@@ -7,11 +7,19 @@ use takt_semantics::rtl::{Block, BlockId, Expression, Function, Operand, Operati
 
 use super::context::Functions;
 use crate::analysis::{CallGraph, Flow};
+use crate::options::Options;
 
 /// How often a loop is assumed to repeat.
 const TRIPS: f32 = 8.0;
 /// Code that is thought to run this often in a run is worth making larger.
 pub const HOT: f32 = 6.0;
+
+/// How many instructions one pass may add for speed: in proportion to the program, and no more than half of what is
+/// left of three quarters of the flash, at two bytes each.
+pub fn growth_budget(functions: &Functions, options: &Options) -> u32 {
+    let total: u32 = functions.values().map(function_size).sum();
+    ((options.chip.flash_bytes * 3 / 8).saturating_sub(total) / 2).min(total / 2 + 200)
+}
 
 /// About how many instructions an 8-bit core needs for the function.
 pub fn function_size(function: &Function) -> u32 {

@@ -16,6 +16,7 @@ mod simplify;
 mod tests;
 mod widths;
 
+use takt_semantics::chip::Family;
 use takt_semantics::rtl::Program;
 
 use crate::options::{Level, Options};
@@ -62,6 +63,9 @@ passes! {
     MERGE_TAILS: "merge-tails" = branches::tails::run;
     SWITCH_TABLES: "switch-tables" = branches::tables::run;
     HOIST: "hoist" = placement::hoist::run;
+    DISTRIBUTE: "distribute" = placement::distribute::run;
+    SHARE_CALLS: "share-calls" = calls::share::run;
+    REPEAT: "repeat" = loops::repeat::run;
     SINK: "sink" = placement::sink::run;
     ADDRESSES: "addresses" = placement::addresses::run;
     SCHEDULE: "schedule" = placement::schedule::run;
@@ -77,16 +81,21 @@ pub fn passes(options: &Options) -> Vec<Pass<Program>> {
     if options.level == Level::Plain {
         return vec![PRUNE];
     }
-    // Each function is first made small, so that the inliner sees its real size.
-    let early = [PRUNE, SIMPLIFY, SPLIT_SLOTS, UNUSED_DATA, NARROW, TAIL_RECURSION, FOLD_CALLS, PRUNE, SIGNATURES];
-    let calls =
-        [THREAD, MERGE_TAILS, RANGES, SWITCH_TABLES, INLINE, FOLD_CALLS, SIGNATURES, SPECIALISE, SIGNATURES, INLINE];
-    let data = [UNUSED_DATA, SPLIT_GLOBALS, LOCALISE, FORWARD, THREAD, NARROW, RANGES];
-    let loops = [ROTATE, UNROLL, SPLIT_SLOTS, FORWARD, DEAD_STORES, INVARIANTS, PROMOTE, THREAD, CONVERT, HOIST];
-    // Walking pointers and counters that run down hide ranges, so they come after all that uses those.
-    let late = [NARROW, RANGES, DIVIDE, NARROW, INVARIANTS, STRENGTH, COUNT_DOWN, NARROW, UNUSED_DATA];
-    let last = [MERGE_TAILS, SINK, ADDRESSES, SCHEDULE, PRUNE];
-    early.into_iter().chain(calls).chain(data).chain(loops).chain(late).chain(last).collect()
+    let groups: [&[Pass<Program>]; 7] = [
+        // Each function is first made small, so that the inliner sees its real size.
+        &[PRUNE, SIMPLIFY, SPLIT_SLOTS, UNUSED_DATA, NARROW, TAIL_RECURSION, FOLD_CALLS, PRUNE, SIGNATURES],
+        &[FORWARD, SHARE_CALLS, THREAD, MERGE_TAILS, RANGES, SWITCH_TABLES],
+        &[INLINE, FOLD_CALLS, SIGNATURES, SPECIALISE, SIGNATURES, INLINE],
+        &[UNUSED_DATA, SPLIT_GLOBALS, LOCALISE, FORWARD, THREAD, NARROW, RANGES, ROTATE, UNROLL, SPLIT_SLOTS],
+        &[FORWARD, DEAD_STORES, INVARIANTS, PROMOTE, SHARE_CALLS, THREAD, CONVERT, DISTRIBUTE, HOIST],
+        // Walking pointers and counters that run down hide ranges, so they come after all that uses those.
+        &[NARROW, RANGES, DIVIDE, NARROW, INVARIANTS, STRENGTH, COUNT_DOWN, NARROW, UNUSED_DATA],
+        &[MERGE_TAILS, SINK, PRUNE, ADDRESSES, SCHEDULE],
+    ];
+    // The 8051 counts and jumps in one instruction, and its pointers change after this.
+    let repeats = options.level == Level::Speed && options.chip.family == Family::Avr;
+    let listed = groups.into_iter().flatten().map(|&Pass { name, run }| Pass { name, run });
+    listed.chain(repeats.then_some(REPEAT)).collect()
 }
 
 /// For a back end to run after it has changed the program. They leave the static objects as they are.

@@ -10,7 +10,9 @@ use takt_semantics::rtl::{
 use super::{settle, specialise};
 use crate::analysis::{CallGraph, Flow};
 use crate::optimise::context::{Context, Functions};
-use crate::optimise::cost::{HOT, block_frequencies, function_frequencies, function_size, operation_size};
+use crate::optimise::cost::{
+    HOT, block_frequencies, function_frequencies, function_size, growth_budget, operation_size,
+};
 use crate::optimise::edit::rename_results;
 use crate::optimise::prune;
 use crate::options::Options;
@@ -23,21 +25,20 @@ const MAX_HOT_SIZE: u32 = 48;
 const MAX_GROWTH_PER_FUNCTION: u32 = 160;
 /// Slots of separate functions share memory, but those of one function do not.
 const MAX_MERGED_SLOT_BYTES: u32 = 48;
+/// What it costs to keep a variable in memory for a callee's sake.
+const SLOT_ARGUMENT_SIZE: u32 = 4;
 /// Constant arguments are tried out on callees up to this size.
 const MAX_TRIAL_SIZE: u32 = 200;
 
 pub fn run(program: &mut Program, options: &Options) {
     let (calls, entry) = (CallGraph::of(program), program.entry);
     let (functions, context) = Context::split(program, options);
-    let total: u32 = functions.values().map(function_size).sum();
-    // An instruction takes about two bytes. Growth may use half of what is then left of three quarters of the flash.
-    let room = (options.chip.flash_bytes * 3 / 8).saturating_sub(total) / 2;
     let mut inliner = Inliner {
         frequencies: function_frequencies(functions, &calls, entry),
         remaining_calls: functions.ids().map(|id| (id, calls.direct_calls(id))).collect(),
         summaries: SecondaryMap::new(),
         trials: FxHashMap::default(),
-        budget: room.min(total / 2 + 200),
+        budget: growth_budget(functions, options),
         calls: &calls,
         context,
     };
@@ -150,8 +151,10 @@ impl Inliner<'_> {
         if self.is_last_call(site.callee) && own.size + summary.size <= MAX_CALLER_SIZE {
             return true;
         }
-        // The copy needs no return.
-        let growth = self.size_at(site, callee).saturating_sub(site.size + 1);
+        // The copy needs no return, and a variable whose address is no longer passed may leave memory.
+        let is_slot = |argument: &&Operand| matches!(argument, Operand::Address { base: Base::Slot(_), .. });
+        let saved = site.size + 1 + SLOT_ARGUMENT_SIZE * site.arguments.iter().filter(is_slot).count() as u32;
+        let growth = self.size_at(site, callee).saturating_sub(saved);
         let calls = self.remaining_calls[site.callee].max(1);
         let freed = if self.calls.is_address_taken(site.callee) { 0 } else { summary.size };
         if growth * calls <= freed {

@@ -2,6 +2,7 @@
 
 pub mod fold;
 pub mod inline;
+pub mod share;
 pub mod signatures;
 pub mod specialise;
 pub mod tail;

@@ -8,4 +8,4 @@ pub use emit::{Emitter, Extension, memories_mut, rewrite_block};
 pub use graph::{
     append, edge_marks, exits, funnel, pass_argument, redirect, remove_unreachable, retain_by, split_edge,
 };
-pub use ssa::{Copies, Frontiers, Substitution, Variable, rename_results};
+pub use ssa::{Copies, Frontiers, Substitution, Variable, homes, rename_results};

@@ -4,6 +4,7 @@ pub mod count_down;
 mod evolution;
 mod extract;
 pub mod invariants;
+pub mod repeat;
 pub mod rotate;
 pub mod strength;
 pub mod unroll;
@@ -11,7 +12,7 @@ pub mod unroll;
 use cranelift_entity::SecondaryMap;
 use takt_semantics::rtl::{BlockId, Function, Operand, Operation, Terminator, Value};
 
-use super::edit::funnel;
+use super::edit::{funnel, homes};
 use crate::analysis::{Flow, LoopId};
 
 /// A function's loops, each with one edge in, from a block that only jumps to it, and one edge back.
@@ -81,15 +82,4 @@ impl Loops {
         }
         certain
     }
-}
-
-/// The block that defines each value.
-pub fn homes(function: &Function) -> SecondaryMap<Value, Option<BlockId>> {
-    let mut homes = SecondaryMap::new();
-    homes.resize(function.widths.len());
-    for (id, block) in function.blocks.iter() {
-        let results = block.instructions.iter().flat_map(|instruction| instruction.operation.results());
-        block.parameters.iter().chain(results).for_each(|&value| homes[value] = Some(id));
-    }
-    homes
 }

@@ -9,7 +9,7 @@ use super::evolution::Evolution;
 use super::extract::loop_alone;
 use crate::analysis::{CallGraph, Definitions, Flow, LoopId};
 use crate::optimise::context::{Context, each_function, repeat};
-use crate::optimise::cost::{HOT, block_frequencies, blocks_size, function_frequencies, function_size};
+use crate::optimise::cost::{HOT, block_frequencies, blocks_size, function_frequencies, function_size, growth_budget};
 use crate::optimise::edit::{Copies, redirect};
 use crate::optimise::simplify;
 use crate::options::Options;
@@ -26,8 +26,7 @@ const ROUNDS: usize = 2;
 
 pub fn run(program: &mut Program, options: &Options) {
     let frequencies = function_frequencies(&program.functions, &CallGraph::of(program), program.entry);
-    let total: u32 = program.functions.values().map(function_size).sum();
-    let mut budget = (options.chip.flash_bytes * 3 / 8).saturating_sub(total).min(total / 2 + 200);
+    let mut budget = growth_budget(&program.functions, options);
     each_function(program, options, |id, function, context| {
         repeat(ROUNDS, function, context, |function, context| unroll(function, context, frequencies[id], &mut budget))
             || !Flow::of(function).loops.is_empty()
@@ -62,14 +61,22 @@ fn unroll(function: &mut Function, context: &mut Context, frequency: f32, budget
         }
     }
     let mut copies = Copies::default();
-    chosen
-        .into_iter()
-        .for_each(|(id, trips)| peel(function, &mut copies, &loops.flow.loops[id].blocks, loops.preheader(id), trips));
+    for (id, trips) in chosen {
+        peel(function, &mut copies, &loops.flow.loops[id].blocks, loops.preheader(id), trips);
+    }
     copies.finish(function)
 }
 
 /// Puts `count` copies of the loop's blocks, the first of which is its header, between `preheader` and the loop.
-fn peel(function: &mut Function, copies: &mut Copies, blocks: &[BlockId], preheader: BlockId, count: u32) {
+/// Returns the blocks of each copy.
+pub fn peel(
+    function: &mut Function,
+    copies: &mut Copies,
+    blocks: &[BlockId],
+    preheader: BlockId,
+    count: u32,
+) -> Vec<Vec<BlockId>> {
+    let mut bodies = Vec::new();
     let mut previous = vec![preheader];
     for _ in 0..count {
         let copy_of: FxHashMap<BlockId, BlockId> =
@@ -82,7 +89,9 @@ fn peel(function: &mut Function, copies: &mut Copies, blocks: &[BlockId], prehea
                 edge.target = copy_of.get(&edge.target).copied().unwrap_or(edge.target);
             }
         }
+        bodies.push(previous.clone());
     }
+    bodies
 }
 
 /// The size of the loop once it is unrolled and simplified, found by doing that to a function made of it alone.

@@ -10,6 +10,7 @@ mod graph;
 mod pointers;
 mod values;
 
+use takt_semantics::marks::Marks;
 use takt_semantics::rtl::{Function, Program};
 
 pub use arithmetic::unsigned_form;
@@ -25,6 +26,12 @@ const MAX_ROUNDS: usize = 8;
 
 pub fn run(program: &mut Program, options: &Options) {
     each_function(program, options, |_, _, _| true);
+}
+
+/// Cleans up the graph and removes dead code, but leaves each computation as it is.
+pub fn shape(function: &mut Function, marks: &mut Marks) {
+    dead::remove(function);
+    graph::clean(function, marks);
 }
 
 pub fn function(function: &mut Function, context: &mut Context) {
