@@ -8,6 +8,10 @@ use takt_semantics::trace::{Malformed, Stuck};
 use crate::frontend::{Diagnostic, Note, Severity, Sources};
 use crate::pass::Refusal;
 
+/// The note under an internal error, and under a difference between stages.
+pub const OUR_FAULT: &str = "this is a fault in Takt, not in the program; `takt reduce`, with the same files and flags, \
+                             shrinks the program to a few lines for a report";
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Failure {
     /// The front end's diagnostics say why.
@@ -65,7 +69,7 @@ impl Failure {
             Self::Internal { pass, fault: Malformed { function, reason } } => {
                 let within = if function.is_empty() { String::new() } else { format!(", function `{function}`") };
                 let message = format!("internal error in pass `{pass}`{within}: {reason}");
-                (Place::default(), message, vec!["this is a fault in Takt, not in the program".into()])
+                (Place::default(), message, vec![OUR_FAULT.into()])
             }
         };
         let notes = notes.into_iter().map(|message| (Place::default(), message));

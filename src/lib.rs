@@ -34,6 +34,7 @@ pub mod counting_c;
 pub mod failure;
 pub mod from_clight;
 pub mod frontend;
+pub mod fuzz;
 pub mod guard;
 pub mod image_file;
 pub mod mcs51;

@@ -7,6 +7,8 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fmt;
 
+use takt_semantics::chip::Family;
+
 use crate::guard;
 
 /// Every area of the compiler that has rules.
@@ -71,6 +73,11 @@ pub struct Area {
 }
 
 impl Area {
+    /// An area whose name starts with one family's is not used for the other.
+    pub fn serves(&self, family: Family) -> bool {
+        !self.name.starts_with(if family == Family::Avr { "mcs51" } else { "avr" })
+    }
+
     pub fn rule(&self, index: usize) -> RuleId {
         RuleId { area: self.name, rule: self.rules[index] }
     }

@@ -28,6 +28,10 @@ pub enum Command {
     Validate(Validate),
     /// Shows the source with its cycles beside it
     Cost(Cost),
+    /// Validates random programs, and reduces those that fail
+    Fuzz(super::fuzz::Fuzz),
+    /// Shrinks a program on which Takt fails to a few lines
+    Reduce(super::reduce::Reduce),
     /// Lists the chips
     Mcus {
         /// Prints one JSON object
@@ -117,9 +121,9 @@ pub struct Common {
     /// The chip; `takt mcus` lists them
     #[arg(long, value_name = "NAME", value_parser = chip, default_value = "atmega328p")]
     pub mcu: Chip,
-    /// -O0 does not optimise, -O2 optimises for speed and -Os for size
-    #[arg(short = 'O', value_name = "LEVEL", value_parser = level, default_value = "2")]
-    level: Level,
+    /// -O0 does not optimise, -O2 optimises for speed and -Os for size [default: 2; `fuzz` varies it]
+    #[arg(short = 'O', value_name = "LEVEL", value_parser = level)]
+    pub level: Option<Level>,
     /// Searches a folder for headers
     #[arg(short = 'I', value_name = "DIR")]
     include_folders: Vec<PathBuf>,
@@ -151,7 +155,7 @@ pub struct Common {
 
 impl Common {
     pub fn options(&self) -> Options {
-        Options { chip: self.mcu.clone(), level: self.level }
+        Options { chip: self.mcu.clone(), level: self.level.unwrap_or_default() }
     }
 
     pub fn request(&self, files: &[PathBuf]) -> Request {

@@ -3,7 +3,9 @@
 mod arguments;
 mod build;
 mod cost;
+mod fuzz;
 mod output;
+mod reduce;
 mod run;
 mod validate;
 
@@ -52,6 +54,8 @@ fn execute(command: &Command) -> Result<ExitCode> {
         Command::Run(arguments) => arguments.common.timing(|| run::run(arguments)),
         Command::Validate(arguments) => arguments.common.timing(|| validate::validate(arguments)),
         Command::Cost(arguments) => arguments.common.timing(|| cost::cost(arguments)),
+        Command::Fuzz(arguments) => arguments.common.timing(|| fuzz::fuzz(arguments)),
+        Command::Reduce(arguments) => arguments.common.timing(|| reduce::reduce(arguments)),
         Command::Mcus { json } => list_chips(*json).map(|()| ExitCode::SUCCESS),
     }
 }

@@ -64,6 +64,11 @@ pub struct Preprocessed {
     pub diagnostics: Vec<Diagnostic>,
 }
 
+/// How many bytes the token that starts `text` has.
+pub(crate) fn token_length(text: &[u8]) -> usize {
+    lexer::scan(text).1
+}
+
 pub fn compile(request: &Request, chip: &Chip) -> Compiled {
     let (program, sources, diagnostics) = run(request, chip, |environment, report| {
         let (mut reader, mut checker) = (Reader::new(environment), Checker::new(chip.family, report));

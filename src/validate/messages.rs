@@ -5,8 +5,8 @@ use takt_semantics::source::Place;
 use takt_semantics::trace::Event;
 
 use super::{Difference, Validation, Verdict};
-use crate::failure::{diagnostic, undefined_behaviour};
-use crate::frontend::{Diagnostic, Severity};
+use crate::failure::{OUR_FAULT, diagnostic, undefined_behaviour};
+use crate::frontend::{Diagnostic, Note, Severity};
 use crate::pipeline::{COSTING, Compilation};
 use crate::simulate::Ending;
 use crate::wording::{counted, label_kind};
@@ -16,7 +16,7 @@ impl Validation {
     pub fn messages(&self, compilation: &Compilation) -> Vec<Diagnostic> {
         let sources = &compilation.sources;
         let remarks = self.remarks.iter().map(|(place, text)| diagnostic(Severity::Note, *place, text, [], sources));
-        let verdict = match &self.verdict {
+        let mut verdict = match &self.verdict {
             Verdict::Agreement | Verdict::NotBuilt => None,
             Verdict::Undefined(stuck) => Some(undefined_behaviour(stuck, sources)),
             Verdict::Difference(difference) => {
@@ -35,6 +35,9 @@ impl Validation {
                 Some(diagnostic(Severity::Error, *place, title, [], sources))
             }
         };
+        if let Some(error) = verdict.as_mut().filter(|_| self.blamed_pass().is_some() && !self.ran_out_of_stack()) {
+            error.notes.push(Note { message: OUR_FAULT.into(), place: Place::default(), length: 1 });
+        }
         remarks.chain(verdict).collect()
     }
 

@@ -9,6 +9,7 @@ mod messages;
 
 use rayon::prelude::*;
 use takt_semantics::comparison::{Departure, Follower};
+use takt_semantics::image::STACK_OVERFLOW;
 use takt_semantics::source::Place;
 use takt_semantics::trace::{Event, Execution, Stuck};
 
@@ -84,6 +85,12 @@ impl Validation {
 
     pub fn exit(&self) -> Option<i16> {
         self.ending.as_ref()?.exit()
+    }
+
+    /// Whether the only difference is that the program needs more stack than the chip has.
+    pub fn ran_out_of_stack(&self) -> bool {
+        matches!(&self.verdict, Verdict::Difference(difference)
+            if difference.departure.found.as_ref().is_err_and(|reason| reason.starts_with(STACK_OVERFLOW)))
     }
 
     /// The pass that is at fault, if one is.

@@ -3,6 +3,7 @@
 mod benchmark;
 mod compilers;
 mod cross_check;
+mod oracle;
 mod process;
 mod reference;
 
@@ -36,6 +37,8 @@ enum Command {
         #[arg(default_value = "")]
         filter: String,
     },
+    /// Validates programs from Takt's generator and from Csmith, and compares their results with avr-gcc's
+    Oracle(oracle::Oracle),
 }
 
 fn main() -> Result<()> {
@@ -49,6 +52,7 @@ fn main() -> Result<()> {
             benchmark::run(&chips, &programs, peers)
         }
         Command::CrossCheck { filter } => cross_check::run(&filter),
+        Command::Oracle(arguments) => oracle::run(&arguments),
     }
 }
 

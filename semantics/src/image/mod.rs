@@ -12,6 +12,7 @@ use std::ops::Range;
 
 pub(crate) use code::{Code, Slot};
 pub use simulator::{Ending, Simulator, Usage};
+pub use stack::STACK_OVERFLOW;
 
 use crate::asm::Notes;
 use crate::chip::{Chip, Family};

@@ -7,6 +7,9 @@ use crate::chip::{Chip, Family};
 use crate::data::Space;
 use crate::isa::{Effect, Instruction, Machine, Opcode, Operand, Physical, mcs51};
 
+/// How the reason starts when a run is stuck for lack of room.
+pub const STACK_OVERFLOW: &str = "stack overflow";
+
 /// The AVR's SPL. Code writes SPH first, so the pointer is whole again after a write to this one.
 const AVR_STACK_LOW: u32 = 0x5D;
 
@@ -92,7 +95,7 @@ impl Stacks {
         match depth {
             _ if self.objects.is_none() => Ok(()),
             Some(depth) if depth <= self.room => Ok(()),
-            _ => Err(format!("stack overflow: the stack has room for {} bytes", self.room)),
+            _ => Err(format!("{STACK_OVERFLOW}: the stack has room for {} bytes", self.room)),
         }
     }
 
@@ -133,7 +136,7 @@ impl External {
         let has_wrapped = pointer > span.latest && span.latest.wrapping_sub(pointer) < LONGEST_WRAP;
         if has_wrapped || !span.room.contains(&pointer.into()) {
             let room = u32::from(span.first).saturating_sub(*span.room.start());
-            return Err(format!("stack overflow: the stack in external RAM has room for {room} bytes"));
+            return Err(format!("{STACK_OVERFLOW}: the stack in external RAM has room for {room} bytes"));
         }
         (span.lowest, span.latest) = (span.lowest.min(pointer), pointer);
         Ok(())
