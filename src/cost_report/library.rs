@@ -3,9 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashSet;
-use takt_semantics::costs::{End, SiteId, Stretch, StretchId};
-use takt_semantics::data::FunctionId;
+use takt_semantics::costs::{End, SiteId, StretchId};
 
 use super::points::{Point, Points};
 
@@ -44,7 +42,7 @@ impl Span {
 struct Paths {
     /// Those that return from the site's activation.
     returning: Option<Span>,
-    /// Those that reach the user's source, or the stop, before that.
+    /// Those that reach the next point, or the stop, before that.
     leaving: Option<Span>,
 }
 
@@ -70,9 +68,10 @@ pub fn calls(points: &Points<'_>) -> BTreeMap<Point, Span> {
     for (id, stretch) in &points.automaton.stretches {
         if let (Some(point), End::Site { site, calls: entered }) = (points.library_call(id), &stretch.end) {
             let Paths { returning, leaving } = library.through(*site, points.inner_calls(entered));
-            let never_ends = Span::exactly(0).endless();
+            // The call never ends, or calls back at once.
+            let unknown = Span::exactly(0).endless();
             let span = calls.entry(point).or_default();
-            *span = Span::either(*span, Span::either(returning, leaving).or(Some(never_ends)));
+            *span = Span::either(*span, Span::either(returning, leaving).or(Some(unknown)));
         }
     }
     calls.into_iter().filter_map(|(point, span)| Some((point, span?))).collect()
@@ -80,30 +79,21 @@ pub fn calls(points: &Points<'_>) -> BTreeMap<Point, Span> {
 
 struct Library<'a> {
     points: &'a Points<'a>,
-    /// The functions in which the library goes on after user code that it called and that was inlined.
-    hosts_of_callbacks: FxHashSet<Option<FunctionId>>,
     paths: SecondaryMap<SiteId, Paths>,
 }
 
 impl<'a> Library<'a> {
     fn new(points: &'a Points<'a>) -> Self {
-        let automaton = points.automaton;
-        let resumptions = automaton.stretches.iter().filter_map(|(id, stretch)| match stretch.end {
-            End::Site { site, .. } if points.tail(site).is_none() && points.library_call(id).is_none() => {
-                (points.tail(stretch.from).is_some() || points.is_visible(site))
-                    .then_some(automaton.sites[site].function)
-            }
-            _ => None,
-        });
-        let mut library = Self { points, hosts_of_callbacks: resumptions.collect(), paths: SecondaryMap::new() };
+        let mut library = Self { points, paths: SecondaryMap::new() };
         library.solve();
         library
     }
 
-    /// The site that a stretch reaches and the calls that it enters. `None` if it leaves the library or returns.
-    fn onward(&self, stretch: &'a Stretch) -> Option<(SiteId, &'a [SiteId])> {
-        let End::Site { site, calls } = &stretch.end else { return None };
-        (![*site].iter().chain(calls).any(|&site| self.points.is_visible(site))).then_some((*site, calls))
+    /// The site that a stretch reaches and the calls that it enters. `None` if it returns, or ends the library call.
+    fn onward(&self, id: StretchId) -> Option<(SiteId, &'a [SiteId])> {
+        let End::Site { site, calls } = &self.points.automaton.stretches[id].end else { return None };
+        let is_visible = calls.iter().chain([site]).any(|&site| self.points.is_visible(site));
+        (!is_visible && self.points.library_call(id).is_none()).then_some((*site, calls))
     }
 
     /// Sites that reach no cycle are solved once, after those that they reach. The rest have no longest path, and their
@@ -114,7 +104,7 @@ impl<'a> Library<'a> {
         let mut waiting: SecondaryMap<SiteId, usize> = SecondaryMap::new();
         let mut users: SecondaryMap<SiteId, Vec<SiteId>> = SecondaryMap::new();
         for &site in &sites {
-            let onward = automaton.sites[site].stretches.iter().filter_map(|&id| self.onward(&automaton.stretches[id]));
+            let onward = automaton.sites[site].stretches.iter().filter_map(|&id| self.onward(id));
             for needed in onward.flat_map(|(next, calls)| calls.iter().copied().chain([next])) {
                 waiting[site] += 1;
                 users[needed].push(site);
@@ -150,7 +140,7 @@ impl<'a> Library<'a> {
         let stretch = &self.points.automaton.stretches[id];
         let own = Span::exactly(stretch.cycles);
         let returning = Paths { returning: Some(own), leaving: None };
-        match (self.onward(stretch), &stretch.end) {
+        match (self.onward(id), &stretch.end) {
             (Some((site, calls)), _) => returning.then(self.through(site, calls)),
             (None, End::Return) => returning,
             (None, End::Stop) => Paths { returning: None, leaving: Some(own) },
@@ -158,7 +148,7 @@ impl<'a> Library<'a> {
                 let host = self.points.automaton.sites[stretch.from].function;
                 let calls_back = calls.iter().any(|&call| !self.points.is_visible(call))
                     || host.is_some_and(|host| self.points.is_library(host))
-                    || self.hosts_of_callbacks.contains(&host);
+                    || self.points.calls_back(id);
                 Paths { returning: None, leaving: Some(if calls_back { own.endless() } else { own }) }
             }
         }

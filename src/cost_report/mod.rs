@@ -3,6 +3,7 @@
 //! A *point* is a label of the user's source, the return from a call, or a call into the library. Every cycle of a run
 //! belongs to the latest point, so a row gives the cycles from its point to the next one.
 
+mod callers;
 mod library;
 mod outline;
 mod points;
@@ -13,7 +14,6 @@ mod text;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
-use takt_semantics::costs::{End, SiteId};
 use takt_semantics::source::Place;
 use takt_semantics::trace::Stuck;
 
@@ -115,14 +115,16 @@ impl CostReport {
             library::calls(points).into_iter().map(|(point, span)| (point, row(&point, span.min, span.max))).collect();
         for (point, variants) in variants(points) {
             let cycles = || variants.iter().map(|variant| variant.cycles);
-            let copies = variants.chunk_by(|one, other| one.site == other.site).map(|variants| PointCopy {
-                address: points.automaton.sites[variants[0].site].address,
+            let copies = variants.chunk_by(|one, other| one.position == other.position).map(|variants| PointCopy {
+                address: points.automaton.sites[variants[0].position.0].address,
                 cycles: variants.iter().map(|variant| variant.cycles).collect(),
             });
             let (copies, reasons) = (copies.collect(), reasons::explain(points, &point, &variants));
             rows.push((point, Row { copies, reasons, ..row(&point, cycles().min().unwrap_or(0), cycles().max()) }));
         }
-        rows.sort_by_key(|(point, _)| (point.place.file, point.place.line, points.ends_its_line(point), *point));
+        rows.sort_by_key(|(point, _)| {
+            (point.place.file, point.place.line, points.locate(point).map(|(_, rank)| rank), *point)
+        });
         let rows = rows.into_iter().map(|(_, row)| row);
         Ok(Self { rows: rows.collect(), profile: profile.map(|profile| profile.totals) })
     }
@@ -131,21 +133,11 @@ impl CostReport {
 /// For each point but the library calls, every way in which the image goes from it to the next.
 fn variants<'a>(points: &'a Points<'_>) -> BTreeMap<Point, Vec<Variant<'a>>> {
     let automaton = points.automaton;
-    let mut arrivals: BTreeMap<SiteId, Vec<Option<&Point>>> = BTreeMap::new();
-    for stretch in automaton.stretches.values() {
-        if let End::Site { site, .. } = stretch.end {
-            arrivals.entry(site).or_default().push(points.tail(stretch.from));
-        }
-    }
     let mut variants: BTreeMap<Point, Vec<Variant<'_>>> = BTreeMap::new();
     for (site, details) in &automaton.sites {
         let passed = points.passed(site);
         for (index, point) in passed.iter().enumerate().filter_map(|(index, point)| Some((index, point.as_ref()?))) {
-            let previous = match index.checked_sub(1) {
-                Some(before) => vec![passed[before].as_ref()],
-                None => arrivals.get(&site).cloned().unwrap_or(vec![None]),
-            };
-            let variant = |cycles, next| Variant { cycles, site, previous: previous.clone(), next };
+            let variant = |cycles, next| Variant { cycles, position: (site, index), next };
             let variants = variants.entry(*point).or_default();
             match passed.get(index + 1) {
                 // Points that are passed together have no time between them.

@@ -1,157 +1,156 @@
-//! What a report needs to know of the source's shape: its loops, and which calls follow each label.
+//! What a report needs to know of the source's shape: its loops, its calls, and what follows each label.
 
-use std::ops::RangeInclusive;
-
-use rustc_hash::{FxHashMap, FxHashSet};
-use takt_semantics::clight::{ExpressionKind, Program, Statement, StatementKind, TargetId, for_each_statement};
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use rustc_hash::FxHashMap;
+use takt_semantics::clight::{ExpressionKind, Program, Statement, StatementKind, TargetId};
 use takt_semantics::data::FunctionId;
 use takt_semantics::marks::Label;
 use takt_semantics::source::Place;
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct CallId(u32);
+entity_impl!(CallId, "call");
+
 /// Where control goes before it makes a choice or passes a label.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Onward {
-    /// To the call with this index.
-    Call(usize),
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Onward {
+    Call(CallId),
     Target(FunctionId, TargetId),
-    Return(FunctionId),
+    Return,
+    #[default]
     Nowhere,
 }
 
-struct Call {
-    place: Place,
-    caller: FunctionId,
+pub struct Call {
+    pub place: Place,
+    pub caller: FunctionId,
     /// `None` through a pointer.
-    callee: Option<FunctionId>,
+    pub callee: Option<FunctionId>,
+    pub onward: Onward,
+    pub rank: Rank,
+}
+
+/// Rises through the labels and calls of a function, in the order of its statements.
+pub type Rank = i64;
+
+#[derive(Clone, Copy, Default)]
+pub struct LabelOutline {
+    pub rank: Rank,
+    /// The first label of the innermost loop that it is in.
+    pub head: Option<Label>,
+    /// For the first label of a loop, the rank of the last thing in the loop.
+    pub loop_end: Rank,
+    /// A better name than its kind, for a label of a loop's own test or step.
+    pub name: Option<&'static str>,
     onward: Onward,
 }
 
 #[derive(Default)]
 pub struct Outline {
-    /// For the label at the head of each loop, the labels within the loop.
-    pub loops: FxHashMap<Label, RangeInclusive<Label>>,
-    pub loop_places: FxHashSet<Place>,
-    /// Better names than their kinds for the labels of a loop's own test and step.
-    pub loop_parts: FxHashMap<Label, &'static str>,
-    calls: Vec<Call>,
-    calls_by_place: FxHashMap<Place, Vec<usize>>,
-    calls_by_callee: FxHashMap<FunctionId, Vec<usize>>,
-    after_label: FxHashMap<Label, Onward>,
+    pub calls: PrimaryMap<CallId, Call>,
+    pub labels: SecondaryMap<Label, LabelOutline>,
     after_target: FxHashMap<(FunctionId, TargetId), Onward>,
+    /// The statements are visited last first, so this falls.
+    rank: Rank,
+}
+
+/// What surrounds a statement.
+#[derive(Clone, Copy)]
+struct Scope {
+    function: FunctionId,
+    head: Option<Label>,
+    /// Where a `continue` goes.
+    step: Onward,
 }
 
 impl Outline {
     pub fn new(program: &Program) -> Self {
         let mut outline = Self::default();
-        for (id, function) in program.functions.iter() {
-            outline.link(id, &function.body, Onward::Return(id), Onward::Nowhere);
+        for (id, function) in program.functions.iter().rev() {
+            outline.link(&function.body, Onward::Return, Scope { function: id, head: None, step: Onward::Nowhere });
         }
         outline
     }
 
-    /// Where control goes from the start of `statements`, given where it goes after them and after a `continue`.
-    fn link(&mut self, function: FunctionId, statements: &[Statement], after: Onward, step: Onward) -> Onward {
+    pub fn after_label(&self, label: Label) -> Onward {
+        self.labels[label].onward
+    }
+
+    /// Follows gotos. It ends, since every cycle has a label.
+    pub fn resolve(&self, mut onward: Onward) -> Onward {
+        while let Onward::Target(function, target) = onward {
+            onward = self.after_target[&(function, target)];
+        }
+        onward
+    }
+
+    pub fn is_in_loop(&self, label: Label, head: Label) -> bool {
+        (self.labels[head].rank..=self.labels[head].loop_end).contains(&self.labels[label].rank)
+    }
+
+    /// Where control goes from the start of `statements`, given where it goes after them.
+    fn link(&mut self, statements: &[Statement], after: Onward, scope: Scope) -> Onward {
         statements.iter().rev().fold(after, |onward, statement| match &statement.kind {
-            StatementKind::Cost(label) => {
-                self.after_label.insert(*label, onward);
-                Onward::Nowhere
-            }
+            StatementKind::Cost(label) => self.add_label(*label, onward, scope),
             StatementKind::Call { callee, .. } => {
                 let callee = if let ExpressionKind::Function(id) = callee.kind { Some(id) } else { None };
-                let index = self.calls.len();
-                self.calls.push(Call { place: statement.place, caller: function, callee, onward });
-                self.calls_by_place.entry(statement.place).or_default().push(index);
-                if let Some(callee) = callee {
-                    self.calls_by_callee.entry(callee).or_default().push(index);
-                }
-                Onward::Call(index)
+                let (place, rank) = (statement.place, self.next_rank());
+                Onward::Call(self.calls.push(Call { place, caller: scope.function, callee, onward, rank }))
             }
             StatementKind::If { then, otherwise, .. } => {
-                self.link(function, then, onward, step);
-                self.link(function, otherwise, onward, step);
-                Onward::Nowhere
+                self.link(otherwise, onward, scope);
+                self.link(then, onward, scope)
             }
-            StatementKind::Loop { body, step } => {
-                self.note_loop(statement, body, step);
-                let step = self.link(function, step, Onward::Nowhere, Onward::Nowhere);
-                self.link(function, body, step, step);
-                Onward::Nowhere
-            }
+            StatementKind::Loop { body, step } => self.link_loop(body, step, scope),
             StatementKind::Switch { arms, .. } => {
-                let arms = arms.iter().filter_map(|arm| Some((arm.label?, Onward::Target(function, arm.target))));
-                self.after_label.extend(arms);
+                for (label, target) in arms.iter().rev().filter_map(|arm| Some((arm.label?, arm.target))) {
+                    self.add_label(label, Onward::Target(scope.function, target), scope);
+                }
                 Onward::Nowhere
             }
             StatementKind::Target(target) => {
-                self.after_target.insert((function, *target), onward);
+                self.after_target.insert((scope.function, *target), onward);
                 onward
             }
-            StatementKind::Goto(target) => Onward::Target(function, *target),
-            StatementKind::Continue => step,
-            StatementKind::Return(_) => Onward::Return(function),
+            StatementKind::Goto(target) => Onward::Target(scope.function, *target),
+            StatementKind::Continue => scope.step,
+            StatementKind::Return(_) => Onward::Return,
             StatementKind::Break | StatementKind::Exit(_) => Onward::Nowhere,
             _ => onward,
         })
     }
 
-    fn note_loop(&mut self, whole: &Statement, body: &[Statement], step: &[Statement]) {
-        let mut labels = Vec::new();
-        for_each_statement(std::slice::from_ref(whole), &mut |statement| match &statement.kind {
-            StatementKind::Cost(label) => labels.push(*label),
-            StatementKind::Switch { arms, .. } => labels.extend(arms.iter().filter_map(|arm| arm.label)),
-            _ => {}
-        });
-        if let (Some(&head), Some(&last)) = (labels.first(), labels.iter().max()) {
-            self.loops.insert(head, head..=last);
+    fn link_loop(&mut self, body: &[Statement], step: &[Statement], scope: Scope) -> Onward {
+        let (head, loop_end) = (body.first().and_then(as_label), self.next_rank());
+        let scope = Scope { head, step: Onward::Nowhere, ..scope };
+        let to_step = self.link(step, Onward::Nowhere, scope);
+        self.link(body, to_step, Scope { step: to_step, ..scope });
+        if let Some(head) = head {
+            self.labels[head].loop_end = loop_end;
         }
-        self.loop_places.insert(whole.place);
-        let first_label = |statements: &[Statement]| statements.first().and_then(as_label);
-        if let Some((head, (stay, leave))) = first_label(body).zip(find_test(body)) {
-            self.loop_parts.extend([(head, "loop test"), (stay, "loop body"), (leave, "loop exit")]);
-        }
-        let is_step = find_test(step).is_none();
-        self.loop_parts.extend(first_label(step).map(|label| (label, if is_step { "loop step" } else { "loop test" })));
-        if let Some((stay, leave)) = find_test(step) {
-            self.loop_parts.extend([(stay, "loop again"), (leave, "loop exit")]);
-        }
-    }
-
-    pub fn caller_at(&self, place: Place) -> Option<FunctionId> {
-        Some(self.calls[*self.calls_by_place.get(&place)?.first()?].caller)
-    }
-
-    /// The place of the call of `callee` that follows a label with no other label of the caller between them.
-    pub fn call_after_label(&self, label: Label, callee: FunctionId, host: Option<FunctionId>) -> Option<Place> {
-        self.search(self.after_label.get(&label).copied().into_iter().collect(), callee, host)
-    }
-
-    /// The same, for what follows the call at `place`.
-    pub fn call_after_call(&self, place: Place, callee: FunctionId, host: Option<FunctionId>) -> Option<Place> {
-        let calls = self.calls_by_place.get(&place)?;
-        self.search(calls.iter().map(|&index| self.calls[index].onward).collect(), callee, host)
-    }
-
-    /// A return leads to every caller. The one that holds the machine code, `host`, is tried first.
-    fn search(&self, mut pending: Vec<Onward>, callee: FunctionId, host: Option<FunctionId>) -> Option<Place> {
-        let mut seen = FxHashSet::default();
-        while let Some(onward) = pending.pop() {
-            match onward {
-                _ if !seen.insert(onward) => {}
-                Onward::Call(index) if self.calls[index].callee.is_none_or(|id| id == callee) => {
-                    return Some(self.calls[index].place);
-                }
-                Onward::Call(index) => pending.push(self.calls[index].onward),
-                Onward::Target(function, target) => pending.extend(self.after_target.get(&(function, target))),
-                Onward::Return(function) => {
-                    let calls = self.calls_by_callee.get(&function).into_iter().flatten();
-                    let mut calls: Vec<&Call> = calls.map(|&index| &self.calls[index]).collect();
-                    calls.sort_by_key(|call| Some(call.caller) == host);
-                    pending.extend(calls.iter().map(|call| call.onward));
-                }
-                Onward::Nowhere => {}
+        let first_of_step = step.first().and_then(as_label);
+        let names = match (find_test(body), find_test(step)) {
+            (_, Some([stay, leave])) => vec![(first_of_step, "loop test"), (stay, "loop again"), (leave, "loop exit")],
+            (Some([stay, leave]), None) => {
+                vec![(head, "loop test"), (stay, "loop body"), (leave, "loop exit"), (first_of_step, "loop step")]
             }
+            (None, None) => vec![(first_of_step, "loop step")],
+        };
+        for (label, name) in names.into_iter().filter_map(|(label, name)| Some((label?, name))) {
+            self.labels[label].name = Some(name);
         }
-        None
+        Onward::Nowhere
+    }
+
+    fn add_label(&mut self, label: Label, onward: Onward, scope: Scope) -> Onward {
+        self.labels[label] =
+            LabelOutline { rank: self.next_rank(), head: scope.head, onward, ..LabelOutline::default() };
+        Onward::Nowhere
+    }
+
+    fn next_rank(&mut self) -> Rank {
+        self.rank -= 1;
+        self.rank
     }
 }
 
@@ -160,9 +159,9 @@ fn as_label(statement: &Statement) -> Option<Label> {
 }
 
 /// The labels on the way into a loop and out of it, where the statements have its condition.
-fn find_test(statements: &[Statement]) -> Option<(Label, Label)> {
+fn find_test(statements: &[Statement]) -> Option<[Option<Label>; 2]> {
     statements.iter().find_map(|statement| match statement.kind.bodies().map(|arms| arms.map(Vec::as_slice))? {
-        [[stay], [leave, last]] if last.kind == StatementKind::Break => as_label(stay).zip(as_label(leave)),
+        [[stay], [leave, last]] if last.kind == StatementKind::Break => Some([stay, leave].map(as_label)),
         _ => None,
     })
 }

@@ -1,14 +1,15 @@
 //! Charges each cycle of a run to a point.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use takt_semantics::costs::{End, SiteId, SiteKind, StretchId, Walker};
 use takt_semantics::image::{Ending, Simulator};
-use takt_semantics::marks::{Ghost, Label, Mark, Paths};
+use takt_semantics::marks::{Ghost, Label, Mark};
 use takt_semantics::trace::{Event, Execution, Stuck};
 
+use super::callers::shortest_path;
 use super::points::{Point, Points};
 use super::{Totals, Usage};
 use crate::simulate::NoInputs;
@@ -50,65 +51,57 @@ pub fn run(points: &Points<'_>, max_cycles: u64) -> Result<Profile, Stuck> {
     }
 }
 
-/// All of a ghost's paths cost the same, so any one will do.
-fn shortest_path(paths: &Paths) -> Vec<Label> {
-    let mut is_seen = vec![false; paths.states.len()];
-    let mut queue = VecDeque::from([(0, Vec::new())]);
-    while let Some((state, path)) = queue.pop_front() {
-        if paths.states[state].is_empty() {
-            return path;
-        }
-        for (&label, &next) in &paths.states[state] {
-            if !std::mem::replace(&mut is_seen[next], true) {
-                queue.push_back((next, [&path[..], &[label]].concat()));
-            }
-        }
-    }
-    Vec::new()
-}
-
 /// Follows the stretches of a run, and knows which call into the library is being paid for.
 struct Ledger<'a> {
     points: &'a Points<'a>,
     counts: SecondaryMap<StretchId, u64>,
     returns: SecondaryMap<SiteId, u64>,
     library_cycles: FxHashMap<Point, u64>,
-    /// The library's stretches are charged to this.
-    payer: Point,
+    payers: Payers,
     /// For each active call: where it returns, and who pays from there.
-    frames: Vec<(SiteId, Point)>,
+    frames: Vec<(SiteId, Payers)>,
+}
+
+#[derive(Clone, Copy)]
+struct Payers {
+    /// The library's stretches are charged to this.
+    current: Point,
+    /// What it was when the image's current function was entered.
+    inherited: Point,
 }
 
 impl<'a> Ledger<'a> {
     fn new(points: &'a Points<'a>) -> Self {
         let (counts, returns) = (SecondaryMap::new(), SecondaryMap::new());
-        Self {
-            points,
-            counts,
-            returns,
-            library_cycles: FxHashMap::default(),
-            payer: Point::reset(),
-            frames: Vec::new(),
-        }
+        let payers = Payers { current: Point::reset(), inherited: Point::reset() };
+        Self { points, counts, returns, library_cycles: FxHashMap::default(), payers, frames: Vec::new() }
     }
 
     fn take(&mut self, id: StretchId) {
-        let stretch = &self.points.automaton.stretches[id];
+        let (points, payers) = (self.points, &mut self.payers);
+        let stretch = &points.automaton.stretches[id];
         self.counts[id] += 1;
-        if self.points.tail(stretch.from).is_none() {
-            *self.library_cycles.entry(self.payer).or_default() += stretch.cycles;
+        if points.tail(stretch.from).is_none() {
+            *self.library_cycles.entry(payers.current).or_default() += stretch.cycles;
         }
         match &stretch.end {
-            End::Site { calls, .. } => {
-                let (outer, inner) = calls.split_at(calls.len() - self.points.inner_calls(calls).len());
-                self.frames.extend(outer.iter().map(|&call| (call, self.payer)));
-                self.payer = self.points.library_call(id).unwrap_or(self.payer);
-                self.frames.extend(inner.iter().map(|&call| (call, self.payer)));
+            End::Site { site, calls } => {
+                let (outer, inner) = calls.split_at(calls.len() - points.inner_calls(calls).len());
+                self.frames.extend(outer.iter().map(|&call| (call, *payers)));
+                if points.library_call(id).is_some() || points.tail(stretch.from).is_some() || points.is_visible(*site)
+                {
+                    payers.current = points.active_call(id).unwrap_or(payers.inherited);
+                }
+                self.frames.extend(inner.iter().map(|&call| (call, *payers)));
+                let [from, to] = [stretch.from, *site].map(|site| points.automaton.sites[site].function);
+                if !calls.is_empty() || from != to {
+                    payers.inherited = payers.current;
+                }
             }
             End::Return => {
-                if let Some((site, payer)) = self.frames.pop() {
+                if let Some((site, saved)) = self.frames.pop() {
                     self.returns[site] += 1;
-                    self.payer = payer;
+                    *payers = saved;
                 }
             }
             End::Stop => {}

@@ -1,19 +1,20 @@
 //! Why one point of the source has more than one cost.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use takt_semantics::costs::{End, SiteId};
 use takt_semantics::source::Place;
 
 use super::Reason;
-use super::points::{Point, PointKind, Points};
+use super::points::{Point, PointKind, Points, Subject};
+
+/// A site, and the index of one of its points.
+type Position = (SiteId, usize);
 
 /// One way from one copy of a point to the next point.
 pub struct Variant<'a> {
     pub cycles: u64,
-    pub site: SiteId,
-    /// The points that can come just before; `None` for the library, a return or the reset.
-    pub previous: Vec<Option<&'a Point>>,
+    pub position: Position,
     pub next: Next<'a>,
 }
 
@@ -40,7 +41,7 @@ impl<'a> Next<'a> {
 }
 
 /// Something that can tell variants apart.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Circumstance {
     Host,
     Iteration,
@@ -76,8 +77,8 @@ pub fn explain(points: &Points<'_>, point: &Point, variants: &[Variant<'_>]) -> 
     if variants.iter().all(|variant| variant.cycles == variants[0].cycles) {
         return Vec::new();
     }
-    let subject = Subject { points, point };
-    let candidates = EXPLANATIONS.iter().filter_map(|circumstances| subject.ranges(circumstances, variants));
+    let explainer = Explainer { points, point };
+    let candidates = EXPLANATIONS.iter().filter_map(|circumstances| explainer.ranges(circumstances, variants));
     let widest = |ranges: &Ranges| ranges.values().map(|(min, max)| max - min).max();
     let best = candidates.filter(|ranges| ranges.len() <= MAX_PHRASES).min_by_key(widest).unwrap_or_default();
     let mut phrases: BTreeMap<(u64, u64), Vec<String>> = BTreeMap::new();
@@ -105,17 +106,22 @@ fn alternatives(phrases: &[String]) -> String {
     }
 }
 
-struct Subject<'a> {
+struct Explainer<'a> {
     points: &'a Points<'a>,
     point: &'a Point,
 }
 
-impl Subject<'_> {
+impl Explainer<'_> {
     /// `None` if a circumstance is unknown for some variant.
     fn ranges(&self, circumstances: &[Circumstance], variants: &[Variant<'_>]) -> Option<Ranges> {
         let mut ranges = Ranges::new();
         for variant @ &Variant { cycles, .. } in variants {
-            for &previous in &variant.previous {
+            let previous = match self.before(variant.position) {
+                _ if !circumstances.contains(&Circumstance::PreviousLine) => vec![None],
+                before if before.is_empty() || matches!(self.point.kind, PointKind::AfterCall(_)) => return None,
+                before => before.into_iter().map(|position| self.at(position)).collect(),
+            };
+            for previous in previous {
                 let parts = circumstances.iter().map(|&circumstance| self.describe(circumstance, variant, previous));
                 let (min, max) =
                     ranges.entry(parts.collect::<Option<Vec<String>>>()?.join(" ")).or_insert((cycles, cycles));
@@ -127,8 +133,8 @@ impl Subject<'_> {
 
     fn describe(&self, circumstance: Circumstance, variant: &Variant<'_>, previous: Option<&Point>) -> Option<String> {
         Some(match (circumstance, variant.next) {
-            (Circumstance::Host, _) => self.host(variant.site)?,
-            (Circumstance::Iteration, _) => self.iteration(previous?)?.into(),
+            (Circumstance::Host, _) => self.host(variant.position.0)?,
+            (Circumstance::Iteration, _) => self.iteration(variant.position)?.into(),
             (Circumstance::PreviousLine, _) => format!("after {}", self.line(previous?.place)),
             (_, Next::Point(next)) if next.place.is_known() && is_one_line(next.place, self.point.place) => {
                 format!("to \"{}\"", self.points.kind_name(next))
@@ -152,10 +158,10 @@ impl Subject<'_> {
     }
 
     fn host(&self, site: SiteId) -> Option<String> {
-        let Points { automaton, source, image, .. } = self.points;
+        let Subject { automaton, source, image, .. } = &**self.points;
         let host = automaton.sites[site].function?;
         Some(match source.functions.get(host) {
-            _ if Some(host) == self.points.function_of(self.point) => "when called".into(),
+            _ if Some(host) == self.points.locate(self.point).map(|(function, _)| function) => "when called".into(),
             // The entry function only calls `main`, so what it holds came with that.
             _ if host == source.entry => "inlined in `main`".into(),
             Some(function) => format!("inlined in `{}`", function.name),
@@ -163,16 +169,46 @@ impl Subject<'_> {
         })
     }
 
-    /// For the head of a loop, when it is reached from a label of its own function.
-    fn iteration(&self, previous: &Point) -> Option<&'static str> {
-        let (PointKind::Label(head), PointKind::Label(before) | PointKind::Region { last: before, .. }) =
-            (self.point.kind, previous.kind)
-        else {
-            return None;
-        };
-        let within = self.points.outline.loops.get(&head)?;
-        let is_comparable = self.points.origin(before).function == self.points.origin(head).function;
-        is_comparable.then(|| if within.contains(&before) { "in later iterations" } else { "in the first iteration" })
+    fn at(&self, (site, index): Position) -> Option<&Point> {
+        self.points.passed(site)[index].as_ref()
+    }
+
+    /// What comes before a return is taken to be what came before its call.
+    fn before(&self, (site, index): Position) -> Vec<Position> {
+        let last = |&site: &SiteId| (site, self.points.passed(site).len() - 1);
+        index
+            .checked_sub(1)
+            .map_or_else(|| self.points.predecessors[site].iter().map(last).collect(), |index| vec![(site, index)])
+    }
+
+    /// Which turns of its innermost loop a copy serves. It looks back to the loop's head, and then for what led there.
+    fn iteration(&self, start: Position) -> Option<&'static str> {
+        const MAX_POSITIONS: usize = 1000;
+        let outline = &self.points.outline;
+        let (PointKind::Label(label) | PointKind::Region { first: label, .. }) = self.point.kind else { return None };
+        let (head, function) = (outline.labels[label].head?, self.points.origin(label).function);
+        let (mut pending, mut seen, mut answers) = (vec![(start, false)], BTreeSet::new(), BTreeSet::new());
+        while let Some((position, mut is_past_head)) = pending.pop() {
+            let own = self.at(position).filter(|point| self.points.locate(point).is_some_and(|(of, _)| of == function));
+            match own.map(|point| point.kind) {
+                Some(PointKind::Label(last) | PointKind::Region { last, .. }) if is_past_head => {
+                    answers.insert(outline.is_in_loop(last, head));
+                    continue;
+                }
+                Some(PointKind::Label(label)) if label == head => is_past_head = true,
+                Some(PointKind::Label(first) | PointKind::Region { first, .. })
+                    if first == head || !outline.is_in_loop(first, head) =>
+                {
+                    return None;
+                }
+                _ if seen.len() > MAX_POSITIONS => return None,
+                _ => {}
+            }
+            let before = self.before(position).into_iter().map(|position| (position, is_past_head));
+            pending.extend(before.filter(|&state| seen.insert(state)));
+        }
+        let is_later = answers.first().filter(|_| answers.len() == 1)?;
+        Some(if *is_later { "in later iterations" } else { "in the first iteration" })
     }
 }
 

@@ -161,7 +161,7 @@ fn remarks(row: &Row) -> Vec<String> {
         copies if row.copies.iter().any(|copy| copy.cycles != row.copies[0].cycles) => {
             Some(format!("its {copies} copies differ"))
         }
-        _ => Some("depends on the next point".into()),
+        _ => Some("depends on the way that it goes on".into()),
     };
     let remark =
         region.into_iter().chain(row.reasons.iter().map(reason)).chain(rest).collect::<Vec<String>>().join("; ");

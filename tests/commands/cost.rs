@@ -66,15 +66,21 @@ fn the_library_is_charged_to_the_calling_line() {
         volatile unsigned char start = 30, zero;
         int main(void) {
             int short_one = strlen(text + start);
-            int long_one = strlen(text + zero);
-            return long_one - short_one - 30;
+            char *long_one = strchr(text + zero, 'v');
+            return long_one - text - short_one - 24;
         }",
     );
     for flags in ["-O0", "-O2", "-O0 --mcu 8052", "-O2 --mcu 8052"] {
         let report = project.takt(&format!("cost a.c {flags} --profile --json")).exits(0).json();
         assert!(rows(&report).iter().all(|row| row["file"] == "a.c" || row["file"].is_null()));
         let [short, long] = [5, 6].map(|line| row(&report, line, "library"));
-        assert!(short["callee"] == "strlen" && short["max_cycles"].is_null() && long["count"] == 1, "{flags}");
+        assert!(
+            short["callee"] == "strlen"
+                && long["callee"] == "strchr"
+                && short["max_cycles"].is_null()
+                && long["count"] == 1,
+            "{flags}"
+        );
         assert!(number(&long["total_cycles"]) > 3 * number(&short["total_cycles"]), "{flags}: {short} {long}");
     }
     project.takt("cost a.c").prints("+  strlen()").prints("depends on the data");
