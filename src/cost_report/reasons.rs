@@ -66,8 +66,9 @@ const EXPLANATIONS: &[&[Circumstance]] = {
     ]
 };
 
-/// An explanation with more phrases than this is harder to read than a range.
-const MAX_PHRASES: usize = 6;
+/// An explanation with more phrases than these is harder to read than a range.
+const MAX_EXACT_PHRASES: usize = 6;
+const MAX_ROUGH_PHRASES: usize = 3;
 
 /// The least and most cycles of the variants that each phrase describes.
 type Ranges = BTreeMap<String, (u64, u64)>;
@@ -80,7 +81,8 @@ pub fn explain(points: &Points<'_>, point: &Point, variants: &[Variant<'_>]) -> 
     let explainer = Explainer { points, point };
     let candidates = EXPLANATIONS.iter().filter_map(|circumstances| explainer.ranges(circumstances, variants));
     let widest = |ranges: &Ranges| ranges.values().map(|(min, max)| max - min).max();
-    let best = candidates.filter(|ranges| ranges.len() <= MAX_PHRASES).min_by_key(widest).unwrap_or_default();
+    let limit = |ranges: &Ranges| if widest(ranges) == Some(0) { MAX_EXACT_PHRASES } else { MAX_ROUGH_PHRASES };
+    let best = candidates.filter(|ranges| ranges.len() <= limit(ranges)).min_by_key(widest).unwrap_or_default();
     let mut phrases: BTreeMap<(u64, u64), Vec<String>> = BTreeMap::new();
     for (phrase, range) in best {
         phrases.entry(range).or_default().push(phrase);

@@ -43,6 +43,9 @@ impl fmt::Display for Listing<'_> {
         let clock = self.clock.map_or(String::new(), |clock| format!(" at {clock}"));
         let unit = &chip.timing().unit;
         writeln!(f, "{}{clock}, {}. Each figure is the {unit} from its point to the next.", chip.name, level.flag())?;
+        if self.report.rows.iter().any(|row| row.callee.is_some() && row.max_cycles != Some(row.min_cycles)) {
+            writeln!(f, "The time of a call into the library depends on its data; N+ means at least N.")?;
+        }
 
         let same_file = |one: &Row, other: &Row| one.file == other.file;
         let sections: Vec<(&str, Vec<Line>)> = (self.report.rows.chunk_by(same_file))
@@ -157,11 +160,11 @@ fn remarks(row: &Row) -> Vec<String> {
         !row.reasons.is_empty() && row.reasons.iter().all(|reason| reason.min_cycles == reason.max_cycles);
     let rest = match row.copies.len() {
         _ if is_explained || row.max_cycles == Some(row.min_cycles) => None,
-        0 => Some("depends on the data".into()),
+        0 => None,
         copies if row.copies.iter().any(|copy| copy.cycles != row.copies[0].cycles) => {
             Some(format!("its {copies} copies differ"))
         }
-        _ => Some("depends on the way that it goes on".into()),
+        _ => Some("depends on where it goes next".into()),
     };
     let remark =
         region.into_iter().chain(row.reasons.iter().map(reason)).chain(rest).collect::<Vec<String>>().join("; ");

@@ -83,7 +83,7 @@ fn the_library_is_charged_to_the_calling_line() {
         );
         assert!(number(&long["total_cycles"]) > 3 * number(&short["total_cycles"]), "{flags}: {short} {long}");
     }
-    project.takt("cost a.c").prints("+  strlen()").prints("depends on the data");
+    project.takt("cost a.c").prints("+  strlen()").prints("depends on its data");
 }
 
 #[test]
