@@ -3,6 +3,7 @@
 use takt_semantics::isa::mcs51::Opcode::{self, *};
 use takt_semantics::operators::Binary;
 
+use super::Rule;
 use super::accumulator::{advance, alter, apply, fetch, keep, resolve};
 use crate::backend::select::{Byte, Bytes, Selector};
 use crate::mcs51::registers::accumulator;
@@ -28,18 +29,20 @@ pub fn add(selector: &mut Selector<'_>, operator: Binary, left: &[Byte], right: 
             add(selector, Binary::Add, left, &Byte::split(number.wrapping_neg(), left.len()))
         }
         (Binary::Add, _, Some(number)) if left.len() == 1 => {
+            Rule::AddNumber.fire();
             fetch(selector, left[0]);
             advance(selector, number as u8);
             Bytes::from_elem(keep(selector), 1)
         }
-        // k - x = !x + k + 1
         (Binary::Subtract, Some(number), _) if left.len() == 1 => {
+            Rule::SubtractFromNumber.fire();
             fetch(selector, right[0]);
             alter(selector, Cpl);
             advance(selector, (number as u8).wrapping_add(1));
             Bytes::from_elem(keep(selector), 1)
         }
-        _ => (0..left.len())
+        _ => Rule::CarryChain
+            .gives(0..left.len())
             .map(|index| {
                 step(selector, operator, index == 0, left[index], right[index]);
                 keep(selector)

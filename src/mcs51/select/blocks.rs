@@ -7,8 +7,8 @@ use takt_semantics::operators::Binary;
 use takt_semantics::rtl::Memory;
 
 use super::accumulator::{as_bytes, assign, fetch, for_speed, repeat};
-use super::arithmetic;
 use super::memory::{Site, point};
+use super::{Rule, arithmetic};
 use crate::backend::select::{Byte, Bytes, Selector};
 use crate::mcs51::registers::{accumulator, data_pointer};
 
@@ -101,6 +101,7 @@ enum Stream {
 
 impl Stream {
     fn open(selector: &mut Selector<'_>, site: &Site) -> Self {
+        Rule::StreamBlock.fire();
         if site.space == Space::Data {
             return Self::Internal(Walker::open(selector, site).pointer[0]);
         }
@@ -156,6 +157,7 @@ impl Walker {
     }
 
     fn advance(&self, selector: &mut Selector<'_>, distance: u32) {
+        Rule::WalkBlock.fire();
         let halves = self.pointer.iter().zip(Byte::split(distance.into(), 2));
         for (index, (&half, step)) in halves.enumerate() {
             arithmetic::step(selector, Binary::Add, index == 0, half.into(), step);

@@ -6,7 +6,7 @@ use takt_semantics::operators::{Binary, Comparison};
 use takt_semantics::rtl::Condition;
 
 use super::accumulator::{advance, alter, apply, fetch, keep, resolve};
-use super::arithmetic;
+use super::{Rule, arithmetic};
 use crate::backend::select::{Byte, Bytes, Selector, Test};
 use crate::mcs51::registers::{accumulator, accumulator_bit};
 
@@ -27,7 +27,7 @@ pub fn on_carry(holds_if_set: bool) -> Test {
 /// Holds if the bit is set.
 pub fn test_bit(selector: &mut Selector<'_>, byte: Byte, bit: u8) -> Test {
     fetch(selector, byte);
-    on_answer(Answer::Bit(bit), true)
+    Rule::TestBit.gives(on_answer(Answer::Bit(bit), true))
 }
 
 pub fn branch(selector: &mut Selector<'_>, comparison: Comparison, left: &[Byte], right: &[Byte]) -> Test {
@@ -38,6 +38,7 @@ pub fn branch(selector: &mut Selector<'_>, comparison: Comparison, left: &[Byte]
         let (left, right) = if left.as_register().is_some() { (left, right) } else { (right, left) };
         fetch(selector, left);
         let test = Instruction::new(Cjne, [accumulator(), resolve(selector, right).into(), Test::TARGET]);
+        Rule::CompareAndJump.fire();
         return Test::new(test, comparison == Comparison::NotEqual);
     }
     let (answer, holds_if_set) = evaluate(selector, comparison, left, right);
@@ -57,6 +58,7 @@ fn evaluate(selector: &mut Selector<'_>, comparison: Comparison, left: &[Byte], 
     let resolved = |bytes: &[Byte]| -> Bytes { bytes.iter().map(|&byte| resolve(selector, byte)).collect() };
     let (left, right) = (resolved(left), resolved(right));
     if comparison.is_equality() {
+        Rule::CompareEqual.fire();
         difference(selector, &left, &right);
         return (Answer::Nonzero, comparison == Comparison::NotEqual);
     }
@@ -70,6 +72,7 @@ fn evaluate(selector: &mut Selector<'_>, comparison: Comparison, left: &[Byte], 
         _ => None,
     };
     if let Some((variable, addend, holds_if_set)) = with_constant {
+        Rule::CompareWithNumber.fire();
         let addend = Byte::split(addend, length);
         // A low byte that adds zero cannot carry.
         let first = addend[..length - 1].iter().take_while(|&&byte| byte == Byte::ZERO).count();
@@ -86,13 +89,13 @@ fn evaluate(selector: &mut Selector<'_>, comparison: Comparison, left: &[Byte], 
         arithmetic::step(selector, Binary::Subtract, index == 0, left[index], right[index]);
     }
     if !is_signed {
-        return (Answer::Carry, is_less);
+        return Rule::CompareUnsigned.gives((Answer::Carry, is_less));
     }
     // The signed order is the unsigned one, reversed if the signs differ.
     alter(selector, Rrc);
     apply(selector, Xrl, left[length - 1]);
     apply(selector, Xrl, right[length - 1]);
-    (Answer::Bit(7), is_less)
+    Rule::CompareSigned.gives((Answer::Bit(7), is_less))
 }
 
 /// Leaves A zero exactly if the lists are equal.
@@ -151,9 +154,11 @@ pub fn choose(selector: &mut Selector<'_>, condition: Condition, then: &[Byte], 
     if let (Some(set), Some(clear), 1) = (Byte::join(if_set), Byte::join(if_clear), then.len())
         && set == (clear + 1) & 0xFF
     {
+        Rule::ChooseByCarry.fire();
         arithmetic::step(selector, Binary::Add, false, if_clear[0], Byte::ZERO);
         return Bytes::from_elem(keep(selector), 1);
     }
+    Rule::ChooseByMask.fire();
     fetch(selector, Byte::ZERO);
     selector.emit(Subb, [accumulator(), accumulator()]);
     let mask = keep(selector);

@@ -7,7 +7,7 @@ use takt_semantics::isa::mcs51::Opcode::*;
 use takt_semantics::operators::Binary;
 
 use super::accumulator::{alter, apply, as_bytes, assign, fetch, for_speed, keep, repeat, rotate_in_place};
-use super::{arithmetic, compare};
+use super::{Rule, arithmetic, compare};
 use crate::backend::select::{Byte, Bytes, Selector, resized};
 use crate::mcs51::registers::{accumulator, named};
 
@@ -15,14 +15,15 @@ use crate::mcs51::registers::{accumulator, named};
 pub fn divide(selector: &mut Selector<'_>, dividend: &[Byte], divisor: &[Byte]) -> (Bytes, Bytes) {
     match (dividend, divisor) {
         (&[dividend], &[divisor]) => {
+            Rule::DivideBytes.fire();
             fetch(selector, dividend);
             let (quotient, remainder) = divide_accumulator(selector, divisor);
             (Bytes::from_elem(quotient, 1), Bytes::from_elem(remainder, 1))
         }
         (_, &[divisor]) if divisor.as_number().is_some_and(|number| number <= 16) && dividend.len() <= 4 => {
-            by_nibbles(selector, dividend, divisor)
+            Rule::DivideNibbles.gives(by_nibbles(selector, dividend, divisor))
         }
-        _ => by_bits(selector, dividend, divisor),
+        _ => Rule::DivideBits.gives(by_bits(selector, dividend, divisor)),
     }
 }
 

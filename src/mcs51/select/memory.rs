@@ -8,7 +8,7 @@ use takt_semantics::operators::Binary;
 use takt_semantics::rtl::{Base, Expression, Memory, Operand};
 
 use super::accumulator::{advance, apply, as_bytes, assign, fetch, keep, resolve};
-use super::{arithmetic, compare};
+use super::{Rule, arithmetic, compare};
 use crate::backend::select::{Byte, Bytes, Selector, bits_in};
 use crate::mcs51::registers::{DIRECT_END, PAGE, accumulator, data_pointer, has_bits, immediate, named};
 
@@ -71,13 +71,13 @@ impl Site {
             if self.space == Space::Code && object.size <= PAGE {
                 self.pointer = selector.bytes(Operand::Address { base: Base::Global(id), offset: 0, width: 2 });
                 (self.index, self.offset, self.is_paged) = (Some(shifted(selector, offset)), 0, true);
-                return;
+                return Rule::IndexTable.fire();
             }
             if let Some(address) = object.address.filter(|_| self.space == Space::External && is_in_one_page(object)) {
                 let low = shifted(selector, address as i32 + offset);
                 self.pointer = [low, Byte::number((address / PAGE) as u8)].into_iter().collect();
                 (self.offset, self.is_paged) = (0, true);
-                return;
+                return Rule::IndexPage.fire();
             }
         }
         if self.space == Space::Code && distance[1] == Byte::ZERO && base.as_value().is_none() {
@@ -125,9 +125,11 @@ impl Site {
             let new = keep(selector);
             return self.store(selector, &[new]);
         };
+        Rule::UpdateDirect.fire();
         let byte = Constant::number(address as i32);
         match value.as_number().map(|number| if operator == Binary::And { !number } else { number }) {
             Some(changed) if changed.is_power_of_two() && has_bits(address) => {
+                Rule::UpdateBit.fire();
                 let opcode = match operator {
                     Binary::And => ClrBit,
                     Binary::Or => SetBit,
@@ -154,6 +156,7 @@ impl Site {
         if self.space != Space::Generic {
             return access(self, selector);
         }
+        Rule::AccessGeneric.fire();
         point(selector, &self.pointer[..2], self.offset);
         let within = |selector: &mut Selector<'_>, space: Space| {
             let pointer =
@@ -255,7 +258,7 @@ impl<'a> Cursor<'a> {
 
     fn internal(&mut self, selector: &mut Selector<'_>, position: usize) -> isa::Operand<Register, Constant> {
         if let Some(address) = self.site.direct(position) {
-            return isa::Operand::Address(Constant::number(address as i32));
+            return Rule::AccessDirect.gives(isa::Operand::Address(Constant::number(address as i32)));
         }
         let register = match self.register.zip(self.position) {
             Some((previous, at)) if at + 1 == position && self.site.pointer[0].as_number().is_none() => {
@@ -270,10 +273,11 @@ impl<'a> Cursor<'a> {
             }
         };
         (self.register, self.position) = (Some(register), Some(position));
-        isa::Operand::Indirect(register)
+        Rule::AccessIndirect.gives(isa::Operand::Indirect(register))
     }
 
     fn seek_data_pointer(&mut self, selector: &mut Selector<'_>, position: usize) {
+        Rule::AccessExternal.fire();
         let site = self.site;
         let at = self.position.unwrap_or_else(|| {
             let start = if site.is_paged { 0 } else { position };
@@ -288,6 +292,7 @@ impl<'a> Cursor<'a> {
 
     /// Sets DPTR and A so that their sum is the byte's address.
     fn seek_code(&mut self, selector: &mut Selector<'_>, position: usize) {
+        Rule::AccessCode.fire();
         let site = self.site;
         if let Some(index) = site.index.filter(|_| !site.is_paged) {
             self.seek_data_pointer(selector, position);

@@ -8,6 +8,9 @@ mod compare;
 mod divide;
 mod memory;
 mod multiply;
+mod rules;
+#[cfg(test)]
+mod tests;
 mod window;
 
 use takt_semantics::data::Space;
@@ -19,6 +22,7 @@ use takt_semantics::operators::{Binary, Comparison, Width};
 use takt_semantics::rtl::{Condition, Expression, Memory, Operand, Operation};
 
 use self::accumulator::{apply, fetch, keep, resolve};
+pub use self::rules::Rule;
 use super::Mcs51;
 use super::registers::{ARGUMENT_BYTES, EXTERNAL_STACK, accumulator};
 use crate::backend::select::{Byte, Bytes, FrameBase, Selector, Test};
@@ -80,6 +84,7 @@ impl Select for Mcs51 {
     }
 
     fn sign(&self, selector: &mut Selector<'_>, source: Register) -> Register {
+        Rule::Sign.fire();
         fetch(selector, source.into());
         selector.emit(Add, [accumulator(), accumulator()]);
         selector.emit(Subb, [accumulator(), accumulator()]);
@@ -87,6 +92,7 @@ impl Select for Mcs51 {
     }
 
     fn logic(&self, selector: &mut Selector<'_>, operator: Binary, left: Byte, right: Byte) -> Byte {
+        Rule::Logic.fire();
         fetch(selector, left);
         apply(selector, arithmetic::logical(operator), right);
         keep(selector)

@@ -6,7 +6,7 @@ use takt_semantics::isa::mcs51::Opcode::*;
 use takt_semantics::operators::Binary;
 
 use super::accumulator::{apply, as_bytes, assign, fetch, for_speed, keep, resolve};
-use super::{arithmetic, compare};
+use super::{Rule, arithmetic, compare};
 use crate::backend::select::{Byte, Bytes, Selector, resized};
 use crate::mcs51::registers::{accumulator, named};
 
@@ -14,9 +14,10 @@ pub fn multiply(selector: &mut Selector<'_>, left: &[Byte], right: &[Byte]) -> B
     let length = left.len();
     let (left, right) = if Byte::join(left).is_some() { (right, left) } else { (left, right) };
     if let Some(product) = Byte::join(right).and_then(|factor| by_additions(selector, left, factor)) {
-        return product;
+        return Rule::MultiplyByAdditions.gives(product);
     }
     let ((left, left_is_signed), (right, right_is_signed)) = (selector.significant(left), selector.significant(right));
+    Rule::MultiplyBytes.fire();
     let needed = length.min(left.len() + right.len());
     let mut product = unsigned_product(selector, left, right, needed);
     if !left_is_signed && !right_is_signed {
@@ -115,11 +116,13 @@ fn accumulate(selector: &mut Selector<'_>, sum: &mut [Byte], has_high: bool) {
 fn subtract_if_negative(selector: &mut Selector<'_>, target: &mut [Byte], top: Byte, amount: &[Byte]) {
     let amount = resized(amount, target.len());
     if top.as_number().is_some() || target.len() == 1 || !for_speed(selector) {
+        Rule::CorrectByMask.fire();
         let sign = selector.sign(top);
         let masked: Bytes = amount.iter().map(|&byte| selector.logic(Binary::And, byte, sign, 0xFF)).collect();
         let difference = selector.sum(Binary::Subtract, target, &masked);
         return target.copy_from_slice(&difference);
     }
+    Rule::CorrectByBranch.fire();
     let registers: Vec<Register> = target.iter().map(|&byte| selector.copy(byte)).collect();
     let is_negative = compare::test_bit(selector, top, 7);
     let subtract = |selector: &mut Selector<'_>| {

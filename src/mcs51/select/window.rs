@@ -2,6 +2,7 @@
 
 use takt_semantics::isa::mcs51::Opcode::{self, *};
 
+use super::Rule;
 use super::accumulator::{alter, apply, fetch, keep};
 use crate::backend::select::{Byte, Bytes, Selector, bits_in};
 use crate::mcs51::registers::{accumulator, accumulator_bit};
@@ -25,11 +26,11 @@ pub fn window(selector: &mut Selector<'_>, source: &[Byte], shift: u32, wanted: 
     let merges: u32 = source.windows(2).map(|pair| if pair.contains(&Byte::ZERO) { 2 } else { 4 }).sum();
     let rotating = rotated * (1 + rotation(shift).len() as u32) + merges + rotated.saturating_sub(1);
     if length == 1 && bottom == top || rotating <= rightwards.min(leftwards) {
-        by_rotation(selector, source, shift, wanted)
+        Rule::RotateAndMerge.gives(by_rotation(selector, source, shift, wanted))
     } else if rightwards <= leftwards {
-        shift_right(selector, source, shift, is_signed)
+        Rule::ShiftRight.gives(shift_right(selector, source, shift, is_signed))
     } else {
-        shift_left(selector, source, 8 - shift)
+        Rule::ShiftLeft.gives(shift_left(selector, source, 8 - shift))
     }
 }
 
