@@ -5,15 +5,23 @@
 
 mod convention;
 mod emit;
+mod flash;
+mod pages;
+mod peephole;
 mod registers;
+pub mod rules;
 mod select;
 mod start_up;
+mod steps;
+#[cfg(test)]
+mod tests;
 
-use takt_semantics::isa::Physical;
+use takt_semantics::isa::avr::IO_BASE;
+use takt_semantics::isa::{Constant, Physical};
 use takt_semantics::{asm, ertl, ltl, rtl};
 
 use crate::backend::Target;
-use crate::options::Options;
+use crate::options::{Level, Options};
 use crate::pass::Pass;
 
 pub struct Avr;
@@ -23,20 +31,48 @@ const ZERO: Physical = Physical(2);
 /// The largest displacement of `ldd` and `std`, and the largest constant of `adiw` and `sbiw`.
 const MAX_DISPLACEMENT: i32 = 63;
 
+/// Whether `in` and `out` reach the address.
+fn is_io(address: Constant) -> bool {
+    address.as_number().is_some_and(|address| (IO_BASE..IO_BASE + 64).contains(&address))
+}
+
+/// Whether `sbi`, `cbi`, `sbis` and `sbic` do.
+fn has_bit_access(address: Constant) -> bool {
+    address.as_number().is_some_and(|address| (IO_BASE..IO_BASE + 32).contains(&address))
+}
+
 impl Target for Avr {
-    fn rtl_passes(&self, _: &Options) -> Vec<Pass<rtl::Program>> {
-        Vec::new()
+    fn rtl_passes(&self, options: &Options) -> Vec<Pass<rtl::Program>> {
+        optimising(
+            options,
+            vec![
+                Pass { name: "flash-data", run: flash::run },
+                Pass { name: "pages", run: pages::run },
+                Pass { name: "pointer-steps", run: steps::run },
+            ],
+        )
     }
 
-    fn ertl_passes(&self, _: &Options) -> Vec<Pass<ertl::Program>> {
-        Vec::new()
+    fn ertl_passes(&self, options: &Options) -> Vec<Pass<ertl::Program>> {
+        let mut passes = vec![
+            Pass { name: "reuse-flags", run: peephole::flags::run },
+            Pass { name: "commute", run: peephole::commute::run },
+        ];
+        if options.level == Level::Speed {
+            passes.push(Pass { name: "hoist-constants", run: peephole::hoist::run });
+        }
+        passes
     }
 
     fn ltl_passes(&self, _: &Options) -> Vec<Pass<ltl::Program>> {
-        Vec::new()
+        vec![Pass { name: "word-instructions", run: peephole::words::run }]
     }
 
     fn asm_passes(&self, _: &Options) -> Vec<Pass<asm::Program>> {
         Vec::new()
     }
+}
+
+fn optimising<Program>(options: &Options, passes: Vec<Pass<Program>>) -> Vec<Pass<Program>> {
+    if options.level == Level::Plain { Vec::new() } else { passes }
 }

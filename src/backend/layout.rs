@@ -107,14 +107,14 @@ pub fn overlay(globals: &Globals, objects: &[GlobalId], calls: &Calls) -> (Secon
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Contents {
+pub enum Contents {
     Data,
     Zero,
     Undefined,
 }
 
 impl Contents {
-    fn of(global: &Global) -> Self {
+    pub fn of(global: &Global) -> Self {
         match &global.initial {
             Initial::Undefined => Self::Undefined,
             Initial::Bytes { bytes, relocations } if relocations.is_empty() && bytes.iter().all(|&byte| byte == 0) => {

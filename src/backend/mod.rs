@@ -11,6 +11,8 @@ pub mod layout;
 mod linearise;
 pub mod liveness;
 mod positions;
+#[cfg(test)]
+pub mod proof;
 mod relax;
 pub mod select;
 pub mod shape;

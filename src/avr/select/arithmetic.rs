@@ -1,11 +1,12 @@
 //! Addition, subtraction and the bitwise operators.
 
-use takt_semantics::isa::Constant;
 use takt_semantics::isa::avr::Opcode::*;
+use takt_semantics::isa::{Base, Constant};
 use takt_semantics::operators::Binary;
 
 use super::build::{Build, as_bytes};
 use crate::avr::ZERO;
+use crate::avr::rules::Rule;
 use crate::backend::select::{Byte, Bytes, Selector};
 
 pub fn logic(selector: &mut Selector<'_>, operator: Binary, left: Byte, right: Byte) -> Byte {
@@ -13,8 +14,10 @@ pub fn logic(selector: &mut Selector<'_>, operator: Binary, left: Byte, right: B
     match (operator, right) {
         (Binary::And, Byte::Constant(value)) => selector.immediate(Andi, result, value),
         (Binary::Or, Byte::Constant(value)) => selector.immediate(Ori, result, value),
-        (Binary::Xor, Byte::ONES) => selector.one(Com, result),
-        (Binary::Xor, _) if right.as_number() == Some(0x80) => selector.immediate(Subi, result, 0x80),
+        (Binary::Xor, Byte::ONES) => selector.one(Rule::FlipBits.gives(Com), result),
+        (Binary::Xor, _) if right.as_number() == Some(0x80) => {
+            selector.immediate(Rule::FlipBits.gives(Subi), result, 0x80)
+        }
         _ => {
             let source = selector.readable(right);
             let opcode = match operator {
@@ -25,16 +28,20 @@ pub fn logic(selector: &mut Selector<'_>, operator: Binary, left: Byte, right: B
             selector.two(opcode, result, source);
         }
     }
-    result.into()
+    Rule::Logic.gives(result.into())
 }
 
 pub fn add(selector: &mut Selector<'_>, left: &[Byte], right: &[Byte]) -> Bytes {
+    // An address that is already chosen is a number, whose low byte may need no addition.
+    if let Some(address) = placed(selector, left) {
+        return selector.sum(Binary::Add, &address, right);
+    }
     // There is no instruction that adds a constant, so its negation is subtracted.
     if let Some(negated) = negated(right) {
-        return subtract(selector, left, &negated);
+        return Rule::AddConstant.gives(subtract(selector, left, &negated));
     }
     if let Some(negated) = negated(left) {
-        return subtract(selector, right, &negated);
+        return Rule::AddConstant.gives(subtract(selector, right, &negated));
     }
     // In each column a constant is the better one to overwrite, as it needs a register anyway.
     let is_loaded = |byte: Byte| byte.as_register().is_none() && byte != Byte::ZERO;
@@ -50,7 +57,7 @@ pub fn add(selector: &mut Selector<'_>, left: &[Byte], right: &[Byte]) -> Bytes 
             selector.two(if index == 0 { Add } else { Adc }, result, source);
         }
     }
-    as_bytes(&results)
+    Rule::Add.gives(as_bytes(&results))
 }
 
 pub fn subtract(selector: &mut Selector<'_>, left: &[Byte], right: &[Byte]) -> Bytes {
@@ -58,13 +65,15 @@ pub fn subtract(selector: &mut Selector<'_>, left: &[Byte], right: &[Byte]) -> B
         let results = selector.copies(right);
         selector.chain(Neg, Neg, results.iter().rev());
         results[1..].iter().for_each(|&high| selector.two(Sbc, high, ZERO.into()));
-        return as_bytes(&results);
+        return Rule::Negate.gives(as_bytes(&results));
     }
     let results = selector.copies(left);
     match (&results[..], Byte::join(right)) {
-        (&[only], Some(0x01)) => selector.one(Dec, only),
-        (&[only], Some(0xFF)) => selector.one(Inc, only),
+        (&[only], Some(step @ (0x01 | 0xFF))) => {
+            selector.one(Rule::Count.gives(if step == 1 { Dec } else { Inc }), only)
+        }
         _ => {
+            Rule::Subtract.fire();
             for (index, &result) in results.iter().enumerate() {
                 match right[index] {
                     same if same == left[index] && index > 0 => selector.one(Fill, result),
@@ -80,6 +89,12 @@ pub fn subtract(selector: &mut Selector<'_>, left: &[Byte], right: &[Byte]) -> B
         }
     }
     as_bytes(&results)
+}
+
+fn placed(selector: &Selector<'_>, bytes: &[Byte]) -> Option<Bytes> {
+    let constant = Byte::join_constant(bytes).filter(|_| bytes.len() <= 2)?;
+    let Base::Global(id) = constant.base else { return None };
+    Some(Byte::split(constant.evaluate(selector.globals[id].address?).into(), bytes.len()))
 }
 
 /// The bytes of minus a number or an address.

@@ -5,6 +5,7 @@ use takt_semantics::rtl::Memory;
 
 use super::build::Build;
 use super::memory::Site;
+use crate::avr::rules::Rule;
 use crate::backend::select::{Byte, Selector};
 
 pub fn copy(selector: &mut Selector<'_>, target: Memory, source: Memory, size: u32) {
@@ -30,8 +31,10 @@ fn site(selector: &mut Selector<'_>, memory: Memory, size: u32, is_spelled: bool
 fn each_byte(selector: &mut Selector<'_>, size: u32, is_spelled: bool, step: impl Fn(&mut Selector<'_>, usize)) {
     let steps = |selector: &mut Selector<'_>, count: u32| (0..count as usize).for_each(|index| step(selector, index));
     if is_spelled {
+        Rule::SpelledBlock.fire();
         return steps(selector, size);
     }
+    Rule::LoopedBlock.fire();
     let unrolling = if selector.is_for_speed() { 8 } else { 1 };
     steps(selector, size % unrolling);
     selector.times(size / unrolling, |selector| steps(selector, unrolling));

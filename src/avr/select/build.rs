@@ -5,6 +5,7 @@ use takt_semantics::isa::avr::Opcode::{self, *};
 use takt_semantics::isa::{self, Constant, Instruction, Operand, Physical, Register, RegisterName};
 
 use crate::avr::ZERO;
+use crate::avr::rules::Rule;
 use crate::backend::select::{Byte, Bytes, Selector, Test};
 use crate::options::Level;
 
@@ -12,7 +13,7 @@ use crate::options::Level;
 pub const PRODUCT: [Register; 2] = [Register::physical(Physical(0)), Register::physical(Physical(1))];
 
 /// One way to compute a result. It emits straight-line code, or declines with `None`.
-pub type Way<'a> = &'a dyn Fn(&mut Selector<'_>) -> Option<Bytes>;
+pub type Way<'a> = (Rule, &'a dyn Fn(&mut Selector<'_>) -> Option<Bytes>);
 
 pub trait Build {
     fn one(&mut self, opcode: Opcode, register: Register);
@@ -67,7 +68,9 @@ impl Build for Selector<'_> {
     }
 
     fn times(&mut self, count: u32, body: impl FnOnce(&mut Self)) {
-        let counter = self.copies(&Byte::split(count.into(), if count <= 256 { 1 } else { 2 }));
+        let counter: Vec<Register> = (0..if count <= 256 { 1 } else { 2 }).map(|_| self.fresh()).collect();
+        // The cost checker must see the count, and knows nothing of the zero register.
+        counter.iter().zip(count.to_le_bytes()).for_each(|(&register, byte)| self.immediate(Ldi, register, byte));
         self.repeat(|selector| {
             body(selector);
             match counter[..] {
@@ -80,21 +83,21 @@ impl Build for Selector<'_> {
 
     fn cheapest(&mut self, ways: &[Way<'_>]) -> Bytes {
         let (start, is_for_speed) = (self.statements().len(), self.is_for_speed());
-        let attempts = ways.iter().filter_map(|way| {
+        let attempts = ways.iter().filter_map(|&(rule, way)| {
             let result = way(self);
             let code = self.statements().split_off(start);
-            Some((result?, code))
+            Some((rule, result?, code))
         });
-        let best = attempts.min_by_key(|(_, code)| {
+        let best = attempts.min_by_key(|(.., code)| {
             let costs = code.iter().map(|statement| match &statement.action {
                 Action::Execute(instruction, _) => cost(instruction, is_for_speed),
                 _ => 0,
             });
             costs.sum::<u32>()
         });
-        let (result, code) = best.expect("one way always applies");
+        let (rule, result, code) = best.expect("one way always applies");
         self.statements().extend(code);
-        result
+        rule.gives(result)
     }
 
     fn is_for_speed(&self) -> bool {

@@ -7,6 +7,7 @@ use takt_semantics::rtl::{Condition, Expression, Operand, Operation, Value};
 
 use super::build::{Build, as_bytes};
 use crate::avr::ZERO;
+use crate::avr::rules::Rule;
 use crate::backend::select::{Byte, Bytes, Selector, bits_in};
 
 pub fn select(selector: &mut Selector<'_>, condition: Condition, then: &[Byte], otherwise: &[Byte]) -> Bytes {
@@ -14,7 +15,7 @@ pub fn select(selector: &mut Selector<'_>, condition: Condition, then: &[Byte], 
         && let (Some(then), Some(otherwise)) = (then.as_number(), otherwise.as_number())
         && let Some(result) = without_branch(selector, condition, then, otherwise)
     {
-        return as_bytes(&[result]);
+        return Rule::ChooseByCarry.gives(as_bytes(&[result]));
     }
     let constants = |bytes: &[Byte]| bytes.iter().filter(|byte| byte.as_register().is_none()).count();
     // Overwriting one byte takes no more than the branch; with more, both arms may as well do their own moves.
@@ -23,7 +24,7 @@ pub fn select(selector: &mut Selector<'_>, condition: Condition, then: &[Byte], 
             true => (Condition { comparison: condition.comparison.negated(), ..condition }, otherwise, then),
             false => (condition, then, otherwise),
         };
-        return selector.choose_by_branch(condition, then, otherwise);
+        return Rule::ChooseByOverwriting.gives(selector.choose_by_branch(condition, then, otherwise));
     }
     let results: Vec<Register> = then.iter().map(|_| selector.fresh()).collect();
     let test = selector.test(condition);
@@ -31,7 +32,7 @@ pub fn select(selector: &mut Selector<'_>, condition: Condition, then: &[Byte], 
         selector.put_all(results.iter().copied().zip(bytes.iter().copied()))
     };
     selector.balanced(test, |selector| arm(selector, then), |selector| arm(selector, otherwise));
-    as_bytes(&results)
+    Rule::ChooseInBothArms.gives(as_bytes(&results))
 }
 
 /// Two constants that the carry can choose between in fewer than the three instructions of a branch.
@@ -98,7 +99,7 @@ pub fn select_with_arms(selector: &mut Selector<'_>, operation: &Operation) -> b
     selector.balanced(test, |selector| arm(selector, then), |selector| arm(selector, otherwise));
     differing.iter().for_each(|&(index, register)| bytes[index] = register.into());
     selector.define(result, &bytes);
-    true
+    Rule::ComputeInArms.gives(true)
 }
 
 /// How deep an operand's tree is moved into an arm.

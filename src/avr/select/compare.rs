@@ -4,6 +4,7 @@ use takt_semantics::isa::avr::Opcode::*;
 use takt_semantics::operators::{Comparison, Width, mask};
 
 use super::build::{Build, flag_test};
+use crate::avr::rules::Rule;
 use crate::backend::select::{Byte, Selector, Test};
 
 pub fn select(selector: &mut Selector<'_>, comparison: Comparison, left: &[Byte], right: &[Byte]) -> Test {
@@ -14,7 +15,7 @@ pub fn select(selector: &mut Selector<'_>, comparison: Comparison, left: &[Byte]
             return select(selector, comparison, right, left);
         } else if constant != largest && constant != 0 {
             let next = Byte::split(constant.wrapping_add(1), left.len());
-            return selector.compare(comparison.negated(), right, &next);
+            return Rule::CompareSwapped.gives(selector.compare(comparison.negated(), right, &next));
         }
     }
     let mut columns: Vec<(Byte, Byte)> = left.iter().copied().zip(right.iter().copied()).collect();
@@ -34,6 +35,7 @@ pub fn select(selector: &mut Selector<'_>, comparison: Comparison, left: &[Byte]
             }
         }
     }
+    Rule::Compare.fire();
     flag_test(match comparison {
         Comparison::Equal => Breq,
         Comparison::NotEqual => Brne,

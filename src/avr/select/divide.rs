@@ -5,6 +5,7 @@ use takt_semantics::isa::avr::Opcode::*;
 
 use super::build::{Build, as_bytes, flag_test};
 use crate::avr::ZERO;
+use crate::avr::rules::Rule;
 use crate::backend::select::{Byte, Bytes, Selector, resized};
 
 pub fn select(selector: &mut Selector<'_>, dividend: &[Byte], divisor: &[Byte]) -> (Bytes, Bytes) {
@@ -22,7 +23,7 @@ pub fn select(selector: &mut Selector<'_>, dividend: &[Byte], divisor: &[Byte]) 
         }
         steps(selector, digits, &remainder, &subtrahend);
     }
-    (as_bytes(&quotient), resized(&as_bytes(&remainder), divisor.len()))
+    Rule::Divide.gives((as_bytes(&quotient), resized(&as_bytes(&remainder), divisor.len())))
 }
 
 /// Shifts `digits` into the remainder, and leaves the quotient's digits in their place. Each step's borrow is the

@@ -1,14 +1,14 @@
 //! Loads and stores.
 
 use takt_semantics::data::Space;
-use takt_semantics::isa::avr::IO_BASE;
 use takt_semantics::isa::avr::Opcode::*;
 use takt_semantics::isa::{Constant, Operand, Register, Watch};
 use takt_semantics::operators::{Binary, Width};
 use takt_semantics::rtl::{self, Expression, Memory, Operation, Value};
 
 use super::build::{Build, as_bytes};
-use crate::avr::MAX_DISPLACEMENT;
+use crate::avr::rules::Rule;
+use crate::avr::{MAX_DISPLACEMENT, has_bit_access, is_io};
 use crate::backend::select::{Byte, Bytes, Selector, bits_in};
 
 /// Where some bytes are, in terms that instructions can use.
@@ -32,17 +32,18 @@ impl Site {
         let (pointer, offset) = selector.address(memory);
         let offset = i32::from(offset);
         if let Some(address) = Byte::join_constant(&pointer) {
-            return Self::Direct(displaced(address, offset));
+            return Rule::DirectAccess.gives(Self::Direct(displaced(address, offset)));
         }
         if offset < 0 || offset + size.cast_signed() - 1 > MAX_DISPLACEMENT {
-            return Self::Displaced(cursor(selector, &pointer, offset), 0);
+            return Rule::DistantAccess.gives(Self::Displaced(cursor(selector, &pointer, offset), 0));
         }
+        Rule::DisplacedAccess.fire();
         Self::Displaced([pointer[0], pointer[1]].map(|byte| selector.in_register(byte)), offset)
     }
 
     pub fn rising(selector: &mut Selector<'_>, memory: Memory) -> Self {
         let (pointer, offset) = selector.address(memory);
-        Self::Rising(cursor(selector, &pointer, offset.into()), memory.space)
+        Rule::WalkingAccess.gives(Self::Rising(cursor(selector, &pointer, offset.into()), memory.space))
     }
 
     pub fn load(self, selector: &mut Selector<'_>, index: usize, watch: Watch) -> Register {
@@ -53,7 +54,7 @@ impl Site {
                 let address = displaced(first, index as i32);
                 selector.emit_watched(
                     watch,
-                    if is_io(address, 64) { In } else { Lds },
+                    if is_io(address) { In } else { Lds },
                     [target, Operand::Address(address)],
                 );
             }
@@ -75,7 +76,7 @@ impl Site {
                 let address = displaced(first, index as i32);
                 selector.emit_watched(
                     watch,
-                    if is_io(address, 64) { Out } else { Sts },
+                    if is_io(address) { Out } else { Sts },
                     [Operand::Address(address), source],
                 );
             }
@@ -132,15 +133,17 @@ pub fn update(selector: &mut Selector<'_>, target: Memory, operator: Binary, val
         _ => None,
     };
     if let (Site::Direct(address), Some((opcode, bit))) = (site, change)
-        && is_io(address, 32)
+        && has_bit_access(address)
         && bit.is_power_of_two()
     {
+        Rule::UpdateBit.fire();
         return selector.emit_watched(
             Watch::BOTH,
             opcode,
             [Operand::Address(address), number(bit.trailing_zeros() as i32)],
         );
     }
+    Rule::UpdateByte.fire();
     let old = site.load(selector, 0, Watch::READS);
     let new = selector.logic(operator, old.into(), value, 0xFF);
     let new = selector.readable(new);
@@ -156,7 +159,7 @@ pub fn select_stepping(selector: &mut Selector<'_>, operation: &Operation) -> bo
     };
     let Some((moved, step)) = next_step(selector, memory.pointer) else { return false };
     let mut order: Vec<usize> = (0..width.into()).collect();
-    let is_rising = step == width.into() && memory.offset == 0;
+    let is_rising = step == i16::from(width) && memory.offset == 0;
     let is_falling = step == -i16::from(width) && memory.offset == step && memory.space != Space::Code;
     if !is_rising && !is_falling {
         return false;
@@ -179,7 +182,7 @@ pub fn select_stepping(selector: &mut Selector<'_>, operation: &Operation) -> bo
         }
     }
     selector.define(moved, &as_bytes(&pointer));
-    true
+    (if is_rising { Rule::PostIncrement } else { Rule::PreDecrement }).gives(true)
 }
 
 /// The result and distance of the next instruction, if it moves `pointer` by a constant.
@@ -210,11 +213,6 @@ fn displaced(address: Constant, distance: i32) -> Constant {
         Some(number) => Constant::number(number.cast_signed().wrapping_add(distance) & 0xFFFF),
         None => Constant { offset: address.offset + distance, ..address },
     }
-}
-
-/// Whether the address is that of one of the first `count` I/O registers.
-pub fn is_io(address: Constant, count: u32) -> bool {
-    address.as_number().is_some_and(|address| (IO_BASE..IO_BASE + count).contains(&address))
 }
 
 fn pair([low, high]: [Register; 2]) -> Operand<Register, Constant> {

@@ -20,6 +20,7 @@ use takt_semantics::rtl::{Condition, Expression, Memory, Operand, Operation};
 
 use self::build::{Build, bit_test};
 use super::{Avr, ZERO, convention};
+use crate::avr::rules::Rule;
 use crate::backend::select::{Byte, Bytes, FrameBase, Selector, Test};
 use crate::backend::{Select, Signature};
 use crate::options::{Level, Options};
@@ -78,7 +79,7 @@ impl Select for Avr {
         let (shifted, sign) = (selector.take(source), selector.fresh());
         selector.one(Lsl, shifted);
         selector.one(Fill, sign);
-        sign
+        Rule::Sign.gives(sign)
     }
 
     fn logic(&self, selector: &mut Selector<'_>, operator: Binary, left: Byte, right: Byte) -> Byte {
@@ -113,7 +114,7 @@ impl Select for Avr {
     }
 
     fn test_bit(&self, _: &mut Selector<'_>, source: Register, bit: u8) -> Test {
-        bit_test(Sbrs, source, bit)
+        Rule::TestBit.gives(bit_test(Sbrs, source, bit))
     }
 
     fn choose(&self, selector: &mut Selector<'_>, condition: Condition, then: &[Byte], otherwise: &[Byte]) -> Bytes {

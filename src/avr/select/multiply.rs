@@ -6,6 +6,7 @@ use takt_semantics::operators::{Binary, Width, mask};
 
 use super::build::{Build, PRODUCT};
 use crate::avr::ZERO;
+use crate::avr::rules::Rule;
 use crate::backend::select::{Byte, Bytes, Selector, resized};
 
 /// An operand without its extension.
@@ -29,9 +30,9 @@ pub fn select(selector: &mut Selector<'_>, left: &[Byte], right: &[Byte]) -> Byt
     });
     let length = left.len().min(factors[0].bytes.len() + factors[1].bytes.len());
     let mut result = selector.cheapest(&[
-        &|selector| Some(by_products(selector, factors, length, true)),
-        &|selector| Some(by_products(selector, factors, length, false)),
-        &|selector| by_shifts(selector, &left[..length], Byte::join(&right[..length])?),
+        (Rule::MultiplyTiled, &|selector| Some(by_products(selector, factors, length, true))),
+        (Rule::MultiplyByColumns, &|selector| Some(by_products(selector, factors, length, false))),
+        (Rule::MultiplyByShifts, &|selector| by_shifts(selector, &left[..length], Byte::join(&right[..length])?)),
     ]);
     if length < left.len() && factors.iter().any(|factor| factor.is_signed) {
         let sign = selector.sign(result[length - 1]);

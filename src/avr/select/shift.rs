@@ -7,6 +7,7 @@ use takt_semantics::operators::Binary;
 
 use super::build::{Build, as_bytes, bit_test};
 use super::window::spread;
+use crate::avr::rules::Rule;
 use crate::backend::select::{Byte, Bytes, Selector, resized};
 
 pub fn select(selector: &mut Selector<'_>, operator: Binary, value: &[Byte], count: Byte, maximum: u32) -> Bytes {
@@ -21,8 +22,9 @@ pub fn select(selector: &mut Selector<'_>, operator: Binary, value: &[Byte], cou
             Some(1) => resized(&[factor.into()], value.len()),
             _ => spread(selector, value, factor, [Mul, Mul], 0..=value.len() - 1),
         };
-        return move_bytes(selector, operator, &shifted, count, maximum);
+        return Rule::VariableShiftLeft.gives(move_bytes(selector, operator, &shifted, count, maximum));
     }
+    Rule::VariableShiftRight.fire();
     let is_signed = operator == Binary::ShiftRightSigned;
     let moved = move_bytes(selector, operator, value, count, maximum);
     let factor = power(selector, operator, count, maximum);

@@ -11,7 +11,9 @@ use crate::avr::ZERO;
 use crate::backend::select::{Byte, Bytes, FrameBase, Selector};
 
 pub fn open_frame(selector: &mut Selector<'_>, size: u32) -> FrameBase {
-    let pointer = if is_small(selector, size) {
+    // The validator pairs each push with a pop, and a frame that grows is not closed by pops.
+    let grows = selector.function.operations().any(|operation| matches!(operation, rtl::Operation::Allocate { .. }));
+    let pointer = if is_small(selector, size) && !grows {
         (0..size).for_each(|_| selector.one(Push, ZERO.into()));
         read_pointer(selector)
     } else {

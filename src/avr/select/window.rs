@@ -7,6 +7,7 @@ use takt_semantics::isa::avr::Opcode::{self, *};
 
 use super::build::{Build, PRODUCT, as_bytes};
 use crate::avr::ZERO;
+use crate::avr::rules::Rule;
 use crate::backend::select::{Byte, Bytes, Selector, bits_in};
 
 /// What lies beyond one end of the bytes that are shifted.
@@ -33,25 +34,26 @@ struct Window<'a> {
 pub fn select(selector: &mut Selector<'_>, source: &[Byte], shift: u32, wanted: u64) -> Bytes {
     let length = source.len() - 1;
     let from_below = 0xFF >> shift;
-    let bottom = match source[0] {
-        Byte::ZERO => End::Zero,
-        _ if bits_in(wanted, 0) & from_below == 0 => End::Unwanted,
-        _ => End::Data,
-    };
     let top = match source[length] {
         _ if bits_in(wanted, length - 1) & !from_below == 0 => End::Unwanted,
         Byte::ZERO => End::Zero,
         high if selector.is_sign_of(high, source[length - 1]) => End::Sign,
         _ => End::Data,
     };
+    let bottom = match source[0] {
+        Byte::ZERO => End::Zero,
+        _ if top == End::Sign && length == 1 => End::Data,
+        _ if bits_in(wanted, 0) & from_below == 0 => End::Unwanted,
+        _ => End::Data,
+    };
     let window = Window { source, shift, wanted, bottom, top };
     selector.cheapest(&[
-        &|selector| Some(window.rightwards(selector)),
-        &|selector| Some(window.leftwards(selector)),
-        &|selector| window.rotating(selector),
-        &|selector| window.swapping(selector),
-        &|selector| window.by_bit(selector),
-        &|selector| window.multiplying(selector),
+        (Rule::ShiftRightwards, &|selector| Some(window.rightwards(selector))),
+        (Rule::ShiftLeftwards, &|selector| Some(window.leftwards(selector))),
+        (Rule::Rotate, &|selector| window.rotating(selector)),
+        (Rule::ShiftBySwap, &|selector| window.swapping(selector)),
+        (Rule::ShiftOneBit, &|selector| window.by_bit(selector)),
+        (Rule::ShiftByProduct, &|selector| window.multiplying(selector)),
     ])
 }
 

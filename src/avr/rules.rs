@@ -1,0 +1,58 @@
+//! The names of the selection patterns and peepholes.
+
+crate::rules! {
+    pub enum Rule in "avr", checked by super::tests::check_rules {
+        Logic,
+        /// x ^ 0xFF by `com`, and x ^ 0x80 by `subi`
+        FlipBits,
+        Add,
+        /// x + k = x - (-k)
+        AddConstant,
+        Subtract,
+        Negate,
+        /// One byte up or down by one
+        Count,
+        Sign,
+        ShiftRightwards,
+        ShiftLeftwards,
+        Rotate,
+        ShiftBySwap,
+        ShiftOneBit,
+        ShiftByProduct,
+        VariableShiftLeft,
+        VariableShiftRight,
+        MultiplyTiled,
+        MultiplyByColumns,
+        MultiplyByShifts,
+        Divide,
+        Compare,
+        /// k < x is x >= k + 1
+        CompareSwapped,
+        TestBit,
+        ChooseByCarry,
+        ChooseByOverwriting,
+        ChooseInBothArms,
+        ComputeInArms,
+        DirectAccess,
+        DisplacedAccess,
+        /// Out of reach of a displacement
+        DistantAccess,
+        /// Through a pointer of its own, which rises
+        WalkingAccess,
+        PostIncrement,
+        PreDecrement,
+        UpdateBit,
+        UpdateByte,
+        SpelledBlock,
+        LoopedBlock,
+        TestPortBit,
+        BitFromCarry,
+        BitFromSign,
+        ZeroFromArithmetic,
+        Commute,
+        ImmediateInPlace,
+        CompareInPlace,
+        WordArithmetic,
+        WordMove,
+    }
+}
