@@ -44,6 +44,8 @@ pub struct Arrival {
 pub struct Simulators {
     /// Holds the program that drives libsimavr.
     folder: TempDir,
+    /// Commands for ucsim, whose RAM starts random.
+    preamble: &'static str,
 }
 
 impl Simulators {
@@ -52,7 +54,12 @@ impl Simulators {
         fs::write(folder.path().join("host.c"), include_str!("simavr_host.c"))?;
         let flags = ["-O2", "-I/usr/include/simavr", "host.c", "-lsimavr", "-o", "host"];
         output_of(Command::new("cc").args(flags).current_dir(&folder), "")?;
-        Ok(Self { folder })
+        Ok(Self { folder, preamble: "" })
+    }
+
+    /// With the 8051's RAM zero at reset.
+    pub fn clearing_ram(self) -> Self {
+        Self { preamble: "fill iram 0 0xff 0\nfill xram 0 0xffff 0\n", ..self }
     }
 
     /// `None` if the run does not reach the goal.
@@ -63,7 +70,7 @@ impl Simulators {
         fs::write(&image, format.encode(flash))?;
         match chip.family {
             Family::Avr => self.on_simavr(chip, image.path(), goal),
-            Family::Mcs51 => on_ucsim(image.path(), goal),
+            Family::Mcs51 => on_ucsim(self.preamble, image.path(), goal),
         }
     }
 
@@ -88,13 +95,14 @@ impl Simulators {
     }
 }
 
-fn on_ucsim(image: &Path, goal: Goal) -> Result<Option<Arrival>> {
+fn on_ucsim(preamble: &str, image: &Path, goal: Goal) -> Result<Option<Arrival>> {
     let register = report_register(Family::Mcs51);
     let (trigger, arrived) = match goal {
         Goal::Address(address) => (format!("{address:#x}"), "Breakpoint"),
         Goal::Report => (format!("sfr w {register:#x}"), "Event break"),
     };
-    let script = format!("break {trigger}\nstep {MAX_UCSIM_STEPS}\nstate\nexpr /d sfr[{register:#x}]\nquit\n");
+    let script =
+        format!("{preamble}break {trigger}\nstep {MAX_UCSIM_STEPS}\nstate\nexpr /d sfr[{register:#x}]\nquit\n");
     let text = output_of(Command::new("s51").args(["-t", "C52", "-b"]).arg(image), &script)?;
     if !text.lines().any(|line| line.starts_with("Stop at") && line.contains(arrived)) {
         return Ok(None);

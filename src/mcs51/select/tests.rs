@@ -412,10 +412,15 @@ pub fn check_rules(checks: &mut Checks) {
         checks.sample(|| [check_accesses, check_indices, check_blocks].into_iter().for_each(|check| check(level)));
     }
     for rule in [Rule::CorrectByMask, Rule::CorrectByBranch] {
-        checks.argue(rule.id(), "a negative n-byte x read as unsigned is x + 256^n, so the product is 256^n * y too large");
+        checks.argue(
+            rule.id(),
+            "a negative n-byte x read as unsigned is x + 256^n, so the product is 256^n * y too large",
+        );
     }
-    checks
-        .argue(Rule::DivideNibbles.id(), "it is long division in base 16, and 16 * remainder + digit < 16 * divisor <= 256");
+    checks.argue(
+        Rule::DivideNibbles.id(),
+        "it is long division in base 16, and 16 * remainder + digit < 16 * divisor <= 256",
+    );
     checks.argue(
         Rule::DivideBits.id(),
         "after each round the remainder is below the divisor, and at most the bits that entered it",
@@ -428,11 +433,16 @@ pub fn check_rules(checks: &mut Checks) {
         );
     }
     for rule in [Rule::IndexTable, Rule::IndexPage] {
-        checks.argue(rule.id(), "an access is inside its object, so its offset there is below 256 and is its own low byte");
+        checks.argue(
+            rule.id(),
+            "an access is inside its object, so its offset there is below 256 and is its own low byte",
+        );
     }
     for rule in [Rule::StreamBlock, Rule::WalkBlock] {
-        checks
-            .argue(rule.id(), "the rounds' lengths add up to the size, and each round moves both pointers on by its length");
+        checks.argue(
+            rule.id(),
+            "the rounds' lengths add up to the size, and each round moves both pointers on by its length",
+        );
     }
 }
 

@@ -71,7 +71,7 @@ pub fn check_counting_c() -> Result<String> {
 
 /// Other compilers use instructions and idioms that Takt does not.
 pub fn check_peers() -> Result<String> {
-    let simulators = Simulators::new()?;
+    let simulators = Simulators::new()?.clearing_ram();
     let avr = [Tool::Gcc.with("-O2 -flto"), Tool::Clang.with("-Os")].map(|peer| (chip("atmega328p"), peer));
     let mcs51 = ["--model-large", "--model-large --stack-auto"].map(|flags| (chip("8052"), Tool::Sdcc.with(flags)));
     let cases: Vec<(Chip, Configuration)> = avr.into_iter().chain(mcs51).collect();
@@ -82,6 +82,11 @@ pub fn check_peers() -> Result<String> {
         |program, (chip, peer)| {
             let Ok(built) = peer.build(chip, &program.files)? else { return Ok(false) };
             let mut simulator = Simulator::new(chip, &built.flash);
+            if chip.family == Family::Mcs51 {
+                // Recursion without `--stack-auto` goes wrong, and then reads RAM that nothing has written.
+                simulator.machine.data.fill(0);
+                simulator.machine.external.fill(0);
+            }
             simulator.run(MAX_CYCLES).map_err(|stuck| anyhow!(stuck.reason))?;
             let memory =
                 if chip.family == Family::Avr { &simulator.machine.data[..] } else { &simulator.machine.special };
