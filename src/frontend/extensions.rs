@@ -21,6 +21,7 @@ pub enum Attribute {
     NoReturn,
     Packed,
     Unused,
+    VectorSize,
     Weak,
     /// A promise or a hint, which a correct program cannot tell from nothing.
     Hint,
@@ -28,7 +29,7 @@ pub enum Attribute {
     Unsupported,
 }
 
-const ATTRIBUTES: [(Attribute, &str); 13] = [
+const ATTRIBUTES: [(Attribute, &str); 14] = [
     (Attribute::Alias, "alias"),
     (Attribute::Aligned, "aligned"),
     (Attribute::AlwaysInline, "always_inline"),
@@ -39,6 +40,7 @@ const ATTRIBUTES: [(Attribute, &str); 13] = [
     (Attribute::NoReturn, "noreturn _Noreturn"),
     (Attribute::Packed, "packed"),
     (Attribute::Unused, "unused maybe_unused used"),
+    (Attribute::VectorSize, "vector_size"),
     (Attribute::Weak, "weak"),
     (
         Attribute::Hint,
@@ -51,7 +53,7 @@ const ATTRIBUTES: [(Attribute, &str); 13] = [
     (
         Attribute::Unsupported,
         "address cleanup destructor ifunc interrupt io io_low ms_struct naked noinit persistent progmem \
-         scalar_storage_order section signal transparent_union vector_size weakref",
+         scalar_storage_order section signal transparent_union weakref",
     ),
 ];
 
@@ -73,6 +75,7 @@ pub fn is_supported_attribute(word: &str) -> bool {
 pub enum Builtin {
     Allocate,
     Choose,
+    Conjugate,
     Exit,
     /// Its value is its first argument.
     Hint,
@@ -104,6 +107,7 @@ pub fn builtin(word: &str) -> Option<Builtin> {
         "alloca" => Builtin::Allocate,
         "assume_aligned" | "expect" | "expect_with_probability" => Builtin::Hint,
         "choose_expr" => Builtin::Choose,
+        "conj" | "conjf" | "conjl" => Builtin::Conjugate,
         "constant_p" => Builtin::IsConstant,
         "exit" => Builtin::Exit,
         "inf" | "inff" | "infl" | "huge_val" | "huge_valf" | "huge_vall" => Builtin::Infinity,

@@ -19,8 +19,9 @@ pub const TYPE_PARTS: u32 = 4096;
 pub const OBJECT_BYTES: u32 = 0xFFFF;
 /// Bytes in all the static objects that a program defines, and in the output of `-E`.
 pub const STATIC_BYTES: usize = 64 << 20;
-/// Values that range designators expand to in one program. 64 bytes of a string count as one more.
+/// Values that range designators, and operators on vectors and complex numbers, expand to in one program.
 pub const EXPANDED_VALUES: usize = 500_000;
+pub const VECTOR_BYTES: u32 = 256;
 pub const ERRORS: usize = 20;
 pub const WARNINGS: usize = 500;
 

@@ -238,8 +238,11 @@ impl Linker<'_, '_> {
             kosaraju_scc(&graph).into_iter().filter(|nodes| nodes.len() > 1 || graph.contains_edge(nodes[0], nodes[0]));
         let placed: Vec<Span> = cycles.flatten().filter_map(|node| features(graph[node]).placed_variable).collect();
         for span in placed {
-            self.checker
-                .error(span, "a function that can call itself cannot have a variable that names a memory space");
+            self.checker.error(
+                span,
+                Message::from("this variable has one fixed place, but its function can call itself")
+                    .help("a variable is fixed if it names a memory space, or if a nested function uses it"),
+            );
         }
         unwinding
     }

@@ -27,15 +27,18 @@ pub enum Number {
     Float(f32, Precision),
 }
 
-pub fn number(token: Token, report: &mut Report) -> Checked<Number> {
+/// Also says whether it has GNU's suffix for an imaginary number.
+pub fn number(token: Token, report: &mut Report) -> Checked<(Number, bool)> {
     let mut text = report.text(token.name).to_ascii_lowercase();
     text.retain(|character| character != '\'');
+    let suffix = text.trim_end_matches(['f', 'i', 'j', 'l', 'u']).len();
+    let is_imaginary = text[suffix..].find(['i', 'j']).map(|position| text.remove(suffix + position)).is_some();
     let is_float = text.contains('.') || text.contains(if text.starts_with("0x") { 'p' } else { 'e' });
     let number = if is_float { float(&text) } else { integer(&text).map(Number::Integer) };
     if let Ok(Number::Float(f32::INFINITY, _)) = number {
         report.warn(Warning::Literal, token.span, "this constant is too large for a 32-bit float, and is infinite");
     }
-    number.map_err(|reason| report.error(token.span, reason))
+    number.map(|number| (number, is_imaginary)).map_err(|reason| report.error(token.span, reason))
 }
 
 fn integer(text: &str) -> Result<IntegerLiteral, String> {

@@ -52,13 +52,13 @@ known_names! {
     // Other keywords.
     IF "if" ELSE "else" SWITCH "switch" CASE "case" DEFAULT "default" WHILE "while" DO "do" FOR "for" GOTO "goto"
     CONTINUE "continue" BREAK "break" RETURN "return" SIZEOF "sizeof" ALIGNOF "_Alignof" GENERIC "_Generic"
-    EXTENSION "__extension__" LABEL "__label__" ASM "asm"
+    EXTENSION "__extension__" REAL "__real__" IMAGINARY "__imag__" LABEL "__label__" ASM "asm"
 
     DEFINED "defined" VA_ARGS "__VA_ARGS__" VA_OPT "__VA_OPT__" TRUE "true" ZERO "0" ONE "1" MAIN "main"
 }
 
 /// Other spellings of keywords.
-const SYNONYMS: [(&str, Name); 22] = [
+const SYNONYMS: [(&str, Name); 25] = [
     ("__signed", SIGNED),
     ("__signed__", SIGNED),
     ("__const", CONST),
@@ -77,7 +77,10 @@ const SYNONYMS: [(&str, Name); 22] = [
     ("__alignof__", ALIGNOF),
     ("__asm", ASM),
     ("__asm__", ASM),
+    ("__complex", COMPLEX),
     ("__complex__", COMPLEX),
+    ("__real", REAL),
+    ("__imag", IMAGINARY),
     ("alignas", ALIGNAS),
     ("alignof", ALIGNOF),
     ("static_assert", STATIC_ASSERT),

@@ -24,6 +24,8 @@ pub struct Variable {
     pub ty: Type,
     pub span: Span,
     pub is_used: bool,
+    /// A nested function uses it, so it has a fixed place.
+    pub is_captured: bool,
 }
 
 #[derive(Clone)]
@@ -60,6 +62,8 @@ pub enum ExpressionKind {
     Address(Operand),
     /// Between integers and pointers, or of anything to `void`.
     Cast(Operand),
+    /// Keeps the low bits, and extends them by the type's sign. GCC computes so with a bit-field wider than `int`.
+    Truncate(Operand, BitField),
     /// On the bits of the operands.
     Binary(Binary, Operand, Operand),
     Compare(Comparison, Operand, Operand),
@@ -122,6 +126,7 @@ impl ExpressionKind {
             | Self::Read(operand)
             | Self::Address(operand)
             | Self::Cast(operand)
+            | Self::Truncate(operand, _)
             | Self::Not(operand)
             | Self::Allocate { size: operand, .. }
             | Self::SetJump(operand)
@@ -163,6 +168,7 @@ impl Expression {
     pub fn bit_field(&self) -> Option<BitField> {
         match &self.kind {
             ExpressionKind::Member { bits, .. } => *bits,
+            ExpressionKind::Truncate(_, bits) => Some(*bits),
             ExpressionKind::Read(inner)
             | ExpressionKind::Sequence(_, inner)
             | ExpressionKind::Assign { target: inner, .. }
@@ -212,6 +218,10 @@ pub struct Item {
 }
 
 impl Item {
+    pub fn value(&self) -> Option<&Expression> {
+        if let Content::Value(value, _) = &self.content { Some(value) } else { None }
+    }
+
     /// The offset after its last byte.
     pub fn end(&self, types: &Types) -> u32 {
         let size = match &self.content {
@@ -304,7 +314,7 @@ pub struct Features {
     pub calls_longjmp: bool,
     pub calls_indirectly: bool,
     pub allocates: bool,
-    /// An automatic variable that names a memory space, and so has only one copy.
+    /// An automatic variable with only one copy: it names a memory space, or a nested function uses it.
     pub placed_variable: Option<Span>,
 }
 

@@ -130,18 +130,26 @@ impl Checker<'_> {
         let size = items.iter().map(|item| item.end(&self.types)).fold(size, u32::max) as usize;
         self.count_static_bytes(size, span)?;
         let mut image = Image { bytes: vec![0; size], ..Image::default() };
-        for &Item { offset, ref content } in items {
-            match content {
-                Content::Bytes(bytes) => image.range(offset, bytes.len()).copy_from_slice(bytes),
-                Content::Zeros(size) => image.range(offset, *size as usize).fill(0),
-                Content::Value(value, bits) => {
-                    if self.write_value(&mut image, offset, value, *bits).is_none() {
-                        return Err(self.error(value.span, "the initialiser of a static object must be a constant"));
-                    }
-                }
+        for item in items {
+            if self.write_item(&mut image, 0, item).is_none() {
+                return Err(self.error(
+                    item.value().map_or(span, |value| value.span),
+                    "the initialiser of a static object must be a constant",
+                ));
             }
         }
         Ok(image)
+    }
+
+    /// `None` if the item is not a constant.
+    fn write_item(&self, image: &mut Image, base: u32, item: &Item) -> Option<()> {
+        let offset = base + item.offset;
+        match &item.content {
+            Content::Bytes(bytes) => image.range(offset, bytes.len()).copy_from_slice(bytes),
+            Content::Zeros(size) => image.range(offset, *size as usize).fill(0),
+            Content::Value(value, bits) => self.write_value(image, offset, value, *bits)?,
+        }
+        Some(())
     }
 
     fn write_value(&self, image: &mut Image, offset: u32, value: &Expression, bits: Option<BitField>) -> Option<()> {
@@ -155,6 +163,12 @@ impl Checker<'_> {
             image.pointers.insert(offset, address);
         } else {
             let ExpressionKind::Read(lvalue) = &value.without_casts().kind else { return None };
+            if let ExpressionKind::CompoundLiteral(_, items) = &lvalue.kind {
+                image
+                    .range(offset, self.types.size(value.ty).filter(|_| value.ty.id == lvalue.ty.id)? as usize)
+                    .fill(0);
+                return items.iter().try_for_each(|item| self.write_item(image, offset, item));
+            }
             let (source, range) =
                 self.known_bytes(lvalue).filter(|(_, range)| self.types.size(value.ty) == Some(range.len() as u32))?;
             image.range(offset, range.len()).copy_from_slice(&source.bytes[range.clone()]);

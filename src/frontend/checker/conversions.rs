@@ -4,11 +4,11 @@ use takt_semantics::data::Space;
 use takt_semantics::operators::{Binary, Comparison};
 
 use super::Checker;
-use crate::frontend::report::{Checked, Message};
+use crate::frontend::report::{Checked, Message, Reported};
 use crate::frontend::sources::Span;
 use crate::frontend::target::Integer;
 use crate::frontend::tree::{Expression, ExpressionKind};
-use crate::frontend::types::{Kind, Qualifiers, Type};
+use crate::frontend::types::{BitField, Kind, Type};
 use crate::frontend::warnings::Warning;
 
 pub(super) const FLOAT_SIGN: u32 = 1 << 31;
@@ -38,9 +38,43 @@ impl Checker<'_> {
         self.convert(value, ty)
     }
 
-    /// The type that the usual arithmetic conversions give two values.
-    pub(super) fn common_type(&self, left: &Expression, right: &Expression) -> Type {
-        match (self.types.kind(self.promoted_type(left)), self.types.kind(self.promoted_type(right))) {
+    /// The width of a bit-field that the promotions leave narrower than its type. As in GCC, arithmetic keeps to it.
+    pub(super) fn odd_width(&self, value: &Expression) -> Option<u8> {
+        value
+            .bit_field()
+            .map(|bits| bits.width)
+            .filter(|&width| width > 16 && width < 8 * self.types.format(value.ty).width)
+    }
+
+    /// The type in which two numbers are combined, and the odd width that they keep to.
+    pub(super) fn common_type(&self, left: &Expression, right: &Expression) -> (Type, Option<u8>) {
+        let [left, right] = [left, right].map(|value| (self.promoted_type(value), self.odd_width(value)));
+        let precision = |&(ty, odd): &(Type, Option<u8>)| {
+            (odd.unwrap_or(8 * self.types.format(ty).width), !self.types.format(ty).signed)
+        };
+        if left.1.or(right.1).is_some() && self.types.is_integer(left.0) && self.types.is_integer(right.0) {
+            return std::cmp::max_by_key(left, right, precision);
+        }
+        (self.usual_type(left.0, right.0), None)
+    }
+
+    /// Wraps an integer to an odd width.
+    pub(super) fn truncate(&mut self, value: Expression, width: Option<u8>) -> Expression {
+        let (Some(width), ty, span) = (width, value.ty, value.span) else { return value };
+        match self.integer_value(&value) {
+            Some(whole) if self.types.format(ty).signed => {
+                self.constant(whole << (128 - width) >> (128 - width), ty, span)
+            }
+            Some(whole) => self.constant(whole & ((1 << width) - 1), ty, span),
+            None => self.make(ExpressionKind::Truncate(value.into(), BitField { start: 0, width }), ty, span),
+        }
+    }
+
+    /// The usual arithmetic conversions.
+    pub(super) fn usual_type(&self, left: Type, right: Type) -> Type {
+        let promoted =
+            |ty: Type| self.types.integer(ty).map_or(self.types.kind(ty), |integer| Kind::Integer(integer.promoted()));
+        match (promoted(left), promoted(right)) {
             (Kind::Float(left), Kind::Float(right)) => Type::float(left.max(right)),
             (Kind::Float(precision), _) | (_, Kind::Float(precision)) => Type::float(precision),
             // Each rank from `int` up is wider than the last, so it holds every value of a lower one.
@@ -52,7 +86,9 @@ impl Checker<'_> {
     /// A scalar whose bits are all zero just if the operand is false.
     pub fn truth(&mut self, operand: Expression) -> Checked<Expression> {
         let value = self.value(operand)?;
-        if !self.types.is_scalar(value.ty) {
+        if self.types.complex_element(value.ty).is_some() {
+            return Ok(self.convert(value, Type::BOOL));
+        } else if !self.types.is_scalar(value.ty) {
             return Err(self.type_error(value.span, "a condition must be a number or a pointer, not", value.ty));
         }
         Ok(self.truth_of_scalar(value))
@@ -102,6 +138,7 @@ impl Checker<'_> {
         match (self.types.is_float(from), self.types.is_float(ty)) {
             _ if from.id == ty.id => value,
             _ if ty.is_void() => self.make(ExpressionKind::Cast(value.into()), ty, span),
+            _ if self.types.is_record(from) || self.types.is_record(ty) => self.convert_complex(value, ty),
             _ if self.types.integer(ty) == Some(Integer::Bool) => self.zero_or_one(value, ty),
             (true, true) => Expression { ty, ..value },
             (true, false) => self.float_to_integer(value, ty),
@@ -184,8 +221,8 @@ impl Checker<'_> {
         };
         let doubt = match (self.types.pointee(from), self.types.pointee(ty)) {
             _ if from == ty && !ty.is_void() => return Ok(value),
-            _ if self.types.summary(ty).is_invalid => return Err(crate::frontend::report::Reported),
-            (None, None) if self.types.is_arithmetic(from) && self.types.is_arithmetic(ty) => {
+            _ if self.types.summary(ty).is_invalid => return Err(Reported),
+            (None, None) if self.types.is_number(from) && self.types.is_number(ty) => {
                 self.check_constant_fits(&value, ty);
                 None
             }
@@ -269,12 +306,16 @@ impl Checker<'_> {
 
     /// `(ty) operand`
     pub fn cast(&mut self, operand: Expression, ty: Type, span: Span) -> Checked<Expression> {
-        let (value, ty) = (self.value(operand)?, Type { qualifiers: Qualifiers::NONE, ..ty });
+        let (value, ty) = (self.value(operand)?, ty.unqualified());
         let types = &self.types;
         let mixes = |float: Type, pointer: Type| types.is_float(float) && types.is_pointer(pointer);
         let are_scalar =
             types.is_scalar(value.ty) && types.is_scalar(ty) && !mixes(value.ty, ty) && !mixes(ty, value.ty);
-        if !(are_scalar || ty.is_void() || value.ty == ty) {
+        let are_numbers = types.is_number(value.ty) && types.is_number(ty);
+        let is_plain_bytes = |ty: Type| types.is_integer(ty) || types.lanes(ty).is_some_and(|lanes| !lanes.is_complex);
+        if !are_numbers && is_plain_bytes(value.ty) && is_plain_bytes(ty) && types.size(value.ty) == types.size(ty) {
+            return Ok(Expression { span, ..self.cast_vector(value, ty) });
+        } else if !(are_scalar || are_numbers || ty.is_void() || value.ty == ty) {
             return Err(self.error(span, format!("`{}` cannot be cast to `{}`", self.show(value.ty), self.show(ty))));
         }
         self.assume_space(&value, ty)?;

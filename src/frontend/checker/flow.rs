@@ -11,7 +11,7 @@ use super::Checker;
 use crate::frontend::report::Message;
 use crate::frontend::sources::Span;
 use crate::frontend::tree::{
-    Content, Expression, ExpressionKind, Function, Item, LabelId, Loop, Statement, StatementKind, VariableId,
+    Expression, ExpressionKind, Function, Item, LabelId, Loop, Statement, StatementKind, VariableId,
 };
 use crate::frontend::types::Kind;
 use crate::frontend::warnings::Warning;
@@ -111,7 +111,9 @@ impl Walk<'_> {
         match &statement.kind {
             StatementKind::Evaluate(expression) => self.expression(expression),
             &StatementKind::Declare(variable) => {
-                if let Some(unset) = self.state.as_mut().filter(|unset| unset.sometimes.len() < MOST_VARIABLES) {
+                if let Some(unset) = self.state.as_mut().filter(|unset| unset.sometimes.len() < MOST_VARIABLES)
+                    && !self.checker.variables[variable].is_captured
+                {
                     unset.always.insert(variable);
                     unset.sometimes.insert(variable);
                     self.declared.insert(variable, self.conditions);
@@ -206,11 +208,7 @@ impl Walk<'_> {
     }
 
     fn items(&mut self, items: &[Item]) {
-        for item in items {
-            if let Content::Value(value, _) = &item.content {
-                self.expression(value);
-            }
-        }
+        items.iter().filter_map(Item::value).for_each(|value| self.expression(value));
     }
 
     fn expression(&mut self, expression: &Expression) {

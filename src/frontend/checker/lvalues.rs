@@ -74,6 +74,7 @@ impl Checker<'_> {
 
     /// `array[index]`
     pub fn subscript(&mut self, array: Expression, index: Expression, span: Span) -> Checked<Expression> {
+        let array = self.as_array(array);
         self.check_bounds(&array, &index);
         let (array, index) = (self.value(array)?, self.value(index)?);
         let (pointer, index) = if self.types.is_pointer(index.ty) { (index, array) } else { (array, index) };
@@ -184,7 +185,7 @@ impl Checker<'_> {
         let mut operand = self.value(operand)?;
         // A call in the operand may change the target, so it is made before the target is read.
         let mut first = None;
-        if operand.has_effects && self.types.is_scalar(operand.ty) {
+        if operand.has_effects && !operand.ty.is_void() {
             let promoted = self.promote(operand);
             let (temporary, saving) = self.save(promoted);
             operand = self.read_variable(temporary, saving.span);

@@ -6,6 +6,7 @@ mod conversions;
 mod definitions;
 mod flow;
 mod formats;
+mod lanes;
 mod lvalues;
 mod operators;
 mod pointers;
@@ -21,7 +22,7 @@ use super::names::Name;
 use super::report::{Checked, Message, Report, Reported};
 use super::sources::Span;
 use super::symbols::{Reference, Symbol, SymbolId};
-use super::tree::{Expression, ExpressionKind, Features, Variable, VariableId};
+use super::tree::{Expression, ExpressionKind, Features, Item, Variable, VariableId};
 use super::types::{Type, Types};
 use super::warnings::Warning;
 
@@ -33,8 +34,10 @@ pub struct Checker<'a> {
     pub variables: PrimaryMap<VariableId, Variable>,
     strings: FxHashMap<Vec<u8>, SymbolId>,
     static_bytes: usize,
+    expanded_values: usize,
     /// What the definition that is being read has used so far.
     pub references: Vec<Reference>,
+    pub variable_uses: Vec<VariableId>,
     pub features: Features,
     /// The greatest depth of the expressions made since it was last reset.
     pub deepest: u32,
@@ -62,7 +65,9 @@ impl<'a> Checker<'a> {
             variables: PrimaryMap::new(),
             strings: FxHashMap::default(),
             static_bytes: 0,
+            expanded_values: 0,
             references: Vec::new(),
+            variable_uses: Vec::new(),
             features: Features::default(),
             deepest: 0,
             context: Context::default(),
@@ -92,7 +97,10 @@ impl<'a> Checker<'a> {
     pub fn make(&mut self, kind: ExpressionKind, ty: Type, span: Span) -> Expression {
         use ExpressionKind as Kind;
         let (mut depth, mut has_effects) = match &kind {
-            Kind::Block(..) | Kind::CompoundLiteral(..) => (self.deepest, true),
+            Kind::Block(..) => (self.deepest, true),
+            Kind::CompoundLiteral(_, items) => {
+                (items.iter().filter_map(Item::value).map(|value| value.depth).fold(0, u32::max), true)
+            }
             Kind::Read(lvalue) => (0, self.types.deep_qualifiers(lvalue.ty).is_volatile),
             Kind::Assign { .. } | Kind::Update { .. } | Kind::Call { .. } | Kind::Allocate { .. } => (0, true),
             Kind::SetJump(_) | Kind::LongJump(..) | Kind::Exit(_) => (0, true),
@@ -115,6 +123,22 @@ impl<'a> Checker<'a> {
         Ok(expression)
     }
 
+    /// Counts values that a short piece of source has been expanded to.
+    pub fn spend(&mut self, values: u32, span: Span) -> Checked<()> {
+        self.expanded_values += values as usize;
+        if self.expanded_values > limits::EXPANDED_VALUES {
+            let what = "the number of values that initialisers and operators expand to";
+            return Err(self.report.over_limit(span, what, limits::EXPANDED_VALUES));
+        }
+        Ok(())
+    }
+
+    /// An automatic object with no name.
+    pub fn compound_literal(&mut self, items: Vec<Item>, ty: Type, span: Span) -> Expression {
+        let variable = self.new_variable(None, ty, span);
+        self.make(ExpressionKind::CompoundLiteral(variable, items), ty, span)
+    }
+
     /// An integer or pointer, wrapped to its type; or the bits of a float.
     pub fn constant(&mut self, value: impl Into<i128>, ty: Type, span: Span) -> Expression {
         self.make(ExpressionKind::Constant(self.types.format(ty).wrap(value.into())), ty, span)
@@ -131,10 +155,11 @@ impl<'a> Checker<'a> {
     }
 
     pub fn new_variable(&mut self, name: Option<Name>, ty: Type, span: Span) -> VariableId {
-        self.variables.push(Variable { name, ty, span, is_used: false })
+        self.variables.push(Variable { name, ty, span, is_used: false, is_captured: false })
     }
 
     pub fn variable(&mut self, id: VariableId, span: Span) -> Expression {
+        self.variable_uses.push(id);
         self.make(ExpressionKind::Variable(id), self.variables[id].ty, span)
     }
 

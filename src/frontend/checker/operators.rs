@@ -27,12 +27,15 @@ impl Checker<'_> {
             return Ok(self.negation(test, span));
         }
         let value = self.value(operand)?;
+        if let Some(shape) = self.types.lanes(value.ty) {
+            return self.unary_on_lanes(operator, value, shape);
+        }
         let is_float = self.types.is_float(value.ty) && operator.name != names::TILDE;
         if !is_float && !self.types.is_integer(value.ty) {
             let start = format!("`{}` cannot be applied to", self.report.text(operator.name));
             return Err(self.type_error(span, &start, value.ty));
         }
-        let value = self.promote(value);
+        let (width, value) = (self.odd_width(&value), self.promote(value));
         let result = match operator.name {
             names::MINUS if is_float => self.mask_float(Binary::Xor, value, FLOAT_SIGN),
             names::MINUS => {
@@ -45,7 +48,7 @@ impl Checker<'_> {
             }
             _ => value,
         };
-        Ok(Expression { span, ..result })
+        Ok(Expression { span, ..self.truncate(result, width) })
     }
 
     fn negation(&mut self, test: Expression, span: Span) -> Expression {
@@ -68,25 +71,32 @@ impl Checker<'_> {
             self.report.warn(Warning::Parentheses, at, message.help("add parentheses to say which is meant"));
         }
         let (left, right) = (self.value(left)?, self.value(right)?);
+        if self.types.lanes(left.ty).or(self.types.lanes(right.ty)).is_some() {
+            return self.binary_on_lanes(operator, left, right, at);
+        }
         let takes_floats = operator.is_comparison()
             || matches!(operator, Operator::Add | Operator::Subtract | Operator::Multiply | Operator::Divide);
         let accepts = |ty: Type| self.types.is_integer(ty) || takes_floats && self.types.is_float(ty);
         if !accepts(left.ty) || !accepts(right.ty) {
             return Ok(Expression { span, ..self.pointer_operation(operator, left, right, at)? });
         }
-        let (left, right) = if operator.is_shift() {
-            (self.promote(left), self.promote(right))
-        } else {
-            let ty = self.common_type(&left, &right);
-            if operator.is_comparison() {
-                self.check_comparison_range(operator, &left, &right, ty, at);
-            }
-            (self.convert(left, ty), self.convert(right, ty))
+        let (ty, width) = self.common_type(&left, if operator.is_shift() { &left } else { &right });
+        if operator.is_comparison() {
+            self.check_comparison_range(operator, &left, &right, ty, at);
+        }
+        let mut fit = |operand: Expression| {
+            let is_within = operand.ty == ty && self.odd_width(&operand).is_some();
+            let operand = self.convert(operand, ty);
+            self.truncate(operand, width.filter(|_| !is_within))
         };
-        let result = match (self.types.is_float(left.ty), operator.is_comparison()) {
+        let (left, right) = (fit(left), if operator.is_shift() { right } else { fit(right) });
+        let result = match (self.types.is_float(ty), operator.is_comparison()) {
             (true, _) => self.float_operation(operator, left, right),
             (false, true) => self.compare(operator, left, right),
-            (false, false) => self.integer_arithmetic(operator, left, right, at),
+            (false, false) => {
+                let result = self.integer_arithmetic(operator, left, right, at);
+                self.truncate(result, width)
+            }
         };
         Ok(Expression { span, ..result })
     }
@@ -241,11 +251,14 @@ impl Checker<'_> {
     ) -> Checked<(Expression, Expression)> {
         let (then, otherwise) = (self.value(then)?, self.value(otherwise)?);
         let ty = if self.types.is_arithmetic(then.ty) && self.types.is_arithmetic(otherwise.ty) {
-            self.common_type(&then, &otherwise)
+            self.common_type(&then, &otherwise).0
         } else if then.ty.is_void() || otherwise.ty.is_void() {
             Type::VOID
         } else if then.ty == otherwise.ty {
             then.ty
+        } else if self.types.is_number(then.ty) && self.types.is_number(otherwise.ty) {
+            let shape = self.common_lanes(then.ty, otherwise.ty, at)?;
+            self.types.with_lanes(shape)
         } else {
             self.common_pointer(&then, &otherwise, at)?
         };

@@ -37,7 +37,7 @@ impl Access {
     }
 }
 
-fn extract(bytes: Expression, bits: BitField, ty: Type) -> Expression {
+pub fn extract(bytes: Expression, bits: BitField, ty: Type) -> Expression {
     let (width, start) = (bits.bytes(), u64::from(bits.start));
     let above = 8 * u64::from(width) - start - u64::from(bits.width);
     let value = if let Type::Integer { signed: true, .. } = ty {
@@ -65,10 +65,7 @@ impl Builder<'_, '_, '_> {
     pub fn lvalue(&mut self, expression: &tree::Expression) -> Lvalue {
         let ty = self.program.ty(expression.ty);
         match &expression.kind {
-            &tree::ExpressionKind::Variable(variable) => {
-                let local = self.local_for(variable);
-                self.local(local)
-            }
+            &tree::ExpressionKind::Variable(variable) => self.variable(variable),
             &tree::ExpressionKind::Symbol(symbol) => match self.program.symbol(symbol) {
                 Some(Symbol::Global(global)) => Lvalue { ty, kind: LvalueKind::Global(global) },
                 _ => build::dereference(build::constant(0, Type::Pointer(self.program.family().default_space())), ty),

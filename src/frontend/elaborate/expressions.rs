@@ -7,7 +7,7 @@ use takt_semantics::clight::{self, Statement, StatementKind};
 use takt_semantics::data::Symbol;
 use takt_semantics::operators::{Binary, Comparison};
 
-use super::access::Access;
+use super::access::{self, Access};
 use super::build::{self, BYTE, INT, WORD};
 use super::function::Builder;
 use crate::frontend::tree::{Expression, ExpressionKind};
@@ -52,6 +52,7 @@ impl Builder<'_, '_, '_> {
                 }
             },
             ExpressionKind::Cast(operand) => build::cast(self.value(operand), ty),
+            ExpressionKind::Truncate(operand, bits) => access::extract(self.value(operand), *bits, ty),
             ExpressionKind::Binary(operator, left, right) => {
                 build::binary(*operator, self.value(left), self.value(right))
             }

@@ -66,6 +66,12 @@ impl<'p, 'a, 'r> Builder<'p, 'a, 'r> {
         let result = builder.defined_signature(id).and_then(|signature| builder.result_type(signature.result));
         let parameters =
             tree.parameters.iter().chain(&tree.rest).map(|&parameter| builder.local_for(parameter)).collect();
+        for &parameter in &tree.parameters {
+            if builder.program.check.variables[parameter].is_captured {
+                let (fixed, incoming) = (builder.variable(parameter), builder.local_for(parameter));
+                builder.assign(fixed, build::read(builder.local(incoming)));
+            }
+        }
         if let Some(base) = tree.stack_base {
             let saved = builder.local_for(base);
             builder.emit(StatementKind::SaveStack(saved));
@@ -167,6 +173,14 @@ impl<'p, 'a, 'r> Builder<'p, 'a, 'r> {
         let local = self.locals.push(Local { name, ty: self.program.ty(variable.ty) });
         self.variables.insert(id, local);
         local
+    }
+
+    pub fn variable(&mut self, id: VariableId) -> Lvalue {
+        if self.program.check.variables[id].is_captured {
+            return self.program.captured_variable(id);
+        }
+        let local = self.local_for(id);
+        self.local(local)
     }
 
     pub fn local(&self, id: LocalId) -> Lvalue {

@@ -5,8 +5,8 @@
 //! a call that may have set the flag, the caller tests it and returns too, until the function with the saved number
 //! clears the flag and jumps to the site.
 
-use takt_semantics::clight::{self, Arm, LocalId, Lvalue, LvalueKind, StatementKind, TargetId};
-use takt_semantics::data::{Global, Initial};
+use takt_semantics::clight::{self, Arm, LocalId, Lvalue, StatementKind, TargetId};
+
 use takt_semantics::operators::{Binary, Comparison};
 use takt_semantics::source::Place;
 
@@ -45,32 +45,20 @@ pub struct Jumps {
 
 impl Builder<'_, '_, '_> {
     fn jump_state(&mut self) -> State {
-        let (space, globals) = (self.program.family().default_space(), &mut self.program.globals);
+        if let Some(state) = &self.program.jump_state {
+            return state.clone();
+        }
         let mut global = |name: &str, ty: clight::Type| {
-            let size = if ty == BYTE { 1 } else { 2 };
-            let initial = Initial::Bytes { bytes: vec![0; size as usize], relocations: Vec::new() };
-            let (name, place) = (format!("__takt_jump_{name}"), Place::default());
-            let global = Global {
-                name,
-                place,
-                size,
-                alignment: 1,
-                space,
-                address: None,
-                read_only: false,
-                initial,
-                owner: None,
-            };
-            Lvalue { ty, kind: LvalueKind::Global(globals.push(global)) }
+            self.program.hidden_global(format!("__takt_jump_{name}"), ty, Place::default())
         };
-        let make = || State {
+        let state = State {
             running: global("running", WORD),
             is_unwinding: global("is_unwinding", BYTE),
             activation: global("activation", WORD),
             site: global("site", WORD),
             value: global("value", INT),
         };
-        self.program.jump_state.get_or_insert_with(make).clone()
+        self.program.jump_state.insert(state).clone()
     }
 
     pub fn begin_activation(&mut self) {

@@ -12,8 +12,9 @@ mod statements;
 
 use rustc_hash::FxHashMap;
 use takt_semantics::chip::Family;
-use takt_semantics::clight;
+use takt_semantics::clight::{self, Lvalue, LvalueKind};
 use takt_semantics::data::{FunctionId, Global, GlobalId, Globals, Initial, Relocation, Space, Symbol};
+use takt_semantics::source::Place;
 use takt_semantics::table::Table;
 
 use self::function::Builder;
@@ -22,12 +23,13 @@ use super::checker::Checker;
 use super::link::Linked;
 use super::report::Message;
 use super::symbols::{Body, Image, SymbolId};
+use super::tree::VariableId;
 use super::types::Type;
 
 pub fn program(linked: &Linked, checker: &mut Checker<'_>) -> clight::Program {
-    let (shapes, globals, functions, symbols, pending) = Default::default();
+    let (shapes, globals, functions, symbols, pending, captured) = Default::default();
     let mut program =
-        Program { check: checker, linked, shapes, globals, functions, symbols, pending, jump_state: None };
+        Program { check: checker, linked, shapes, globals, functions, symbols, pending, captured, jump_state: None };
     let start = Builder::entry(&mut program);
     let entry = program.functions.push(start);
     let mut done = 0;
@@ -56,6 +58,7 @@ struct Program<'a, 'r> {
     symbols: FxHashMap<SymbolId, Symbol>,
     /// Every symbol that has an id, in order. The later ones are still to be translated.
     pending: Vec<SymbolId>,
+    captured: FxHashMap<VariableId, Lvalue>,
     jump_state: Option<jumps::State>,
 }
 
@@ -86,6 +89,28 @@ impl Program<'_, '_> {
         self.symbols.insert(id, symbol);
         self.pending.push(id);
         Some(symbol)
+    }
+
+    /// A global that the source does not declare. It starts as zeros.
+    fn hidden_global(&mut self, name: String, ty: clight::Type, place: Place) -> Lvalue {
+        let (size, space) = (self.size_of(ty), self.family().default_space());
+        let initial = Initial::Bytes { bytes: vec![0; size as usize], relocations: Vec::new() };
+        let global =
+            Global { name, place, size, alignment: 1, space, address: None, read_only: false, initial, owner: None };
+        Lvalue { ty, kind: LvalueKind::Global(self.globals.push(global)) }
+    }
+
+    /// A variable that a nested function uses. The linker has checked that one copy is enough.
+    fn captured_variable(&mut self, id: VariableId) -> Lvalue {
+        if !self.captured.contains_key(&id) {
+            let (variable, report) = (&self.check.variables[id], &self.check.report);
+            let (name, place) =
+                (variable.name.map_or("captured".into(), |name| report.text(name).into()), report.place(variable.span));
+            let ty = self.ty(variable.ty);
+            let global = self.hidden_global(name, ty, place);
+            self.captured.insert(id, global);
+        }
+        self.captured[&id].clone()
     }
 
     /// Makes a global with all but its first value.

@@ -5,11 +5,12 @@ use takt_semantics::clight::Inlining;
 use super::Parser;
 use crate::frontend::extensions::{self, Attribute};
 use crate::frontend::lexer::{Token, TokenKind};
+use crate::frontend::limits;
 use crate::frontend::names::{self, Name};
 use crate::frontend::report::{Checked, Message};
 use crate::frontend::symbols::{FormatFamily, FormatUse, Properties};
 use crate::frontend::target::Integer;
-use crate::frontend::types::Type;
+use crate::frontend::types::{Lanes, Type};
 use crate::frontend::warnings::Warning;
 
 #[derive(Clone, Copy, Default)]
@@ -19,6 +20,7 @@ pub struct Attributes {
     pub may_be_unused: bool,
     /// The integer size that `mode` asks for.
     pub mode: Option<Integer>,
+    pub vector_bytes: Option<u32>,
     pub alias: Option<Name>,
     /// The name to link by, from `asm("name")`.
     pub link_name: Option<Name>,
@@ -79,6 +81,10 @@ impl Parser<'_, '_> {
             Some(Attribute::NoReturn) => properties.never_returns = true,
             Some(Attribute::Packed) => attributes.is_packed = true,
             Some(Attribute::Unused) => attributes.may_be_unused = true,
+            Some(Attribute::VectorSize) => {
+                let size = |this: &mut Self| this.bounded_constant(1..=limits::VECTOR_BYTES, "the size of a vector");
+                attributes.vector_bytes = Some(self.parenthesised(size)?);
+            }
             Some(Attribute::Weak) => properties.is_weak = true,
             Some(Attribute::Aligned | Attribute::Hint) => {}
             Some(Attribute::Unsupported) => {
@@ -139,14 +145,21 @@ impl Parser<'_, '_> {
         })
     }
 
-    /// A declared type, after its `mode` attribute.
-    pub(super) fn apply_mode(&mut self, ty: Type, attributes: &Attributes, at: Token) -> Checked<Type> {
-        match attributes.mode {
-            None => Ok(ty),
-            Some(size) if self.check.types.is_integer(ty) => {
-                Ok(Type::integer(size.with_sign(self.check.types.format(ty).signed)).qualified(ty.qualifiers))
+    /// A declared type, after its `mode` and `vector_size` attributes.
+    pub(super) fn resize(&mut self, mut ty: Type, attributes: &Attributes, at: Token) -> Checked<Type> {
+        let types = &mut self.check.types;
+        if let Some(size) = attributes.mode {
+            if !types.is_integer(ty) {
+                return Err(self.check.type_error(at.span, "the attribute `mode` is not supported on", ty));
             }
-            Some(_) => Err(self.check.type_error(at.span, "the attribute `mode` is not supported on", ty)),
+            ty = Type::integer(size.with_sign(types.format(ty).signed)).qualified(ty.qualifiers);
+        }
+        let Some(bytes) = attributes.vector_bytes else { return Ok(ty) };
+        match types.size(ty).filter(|_| types.is_arithmetic(ty) && ty.id != Type::BOOL.id) {
+            Some(size) if bytes.is_power_of_two() && size <= bytes => Ok(types
+                .with_lanes(Lanes { element: ty.unqualified(), count: bytes / size, is_complex: false })
+                .qualified(ty.qualifiers)),
+            _ => Err(self.check.type_error(at.span, &format!("a vector of {bytes} bytes cannot be made of"), ty)),
         }
     }
 }

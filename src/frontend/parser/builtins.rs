@@ -12,7 +12,7 @@ use crate::frontend::names;
 use crate::frontend::report::Checked;
 use crate::frontend::target::Integer;
 use crate::frontend::tree::{Expression, ExpressionKind, Operand};
-use crate::frontend::types::Type;
+use crate::frontend::types::{Lanes, Type};
 use crate::frontend::warnings::Warning;
 
 impl Parser<'_, '_> {
@@ -37,6 +37,11 @@ impl Parser<'_, '_> {
                 let first = self.maybe_skipped(!takes_first, Self::next_argument)?.0;
                 let second = self.maybe_skipped(takes_first, Self::next_argument)?.0;
                 if takes_first { first } else { second }
+            }
+            Builtin::Conjugate => {
+                let ty = self.check.types.with_lanes(Lanes::complex(self.float_type_of(name)));
+                let value = self.argument(ty)?;
+                self.check.unary(Token { name: names::TILDE, ..name }, *value)?
             }
             Builtin::Exit => {
                 let status = self.argument(Type::INT)?;
@@ -112,7 +117,7 @@ impl Parser<'_, '_> {
 
     fn float_type_of(&self, name: Token) -> Type {
         let text = self.text(name.name);
-        Type::float(match ["inf", "nan", "val"].iter().find_map(|stem| text.rsplit_once(stem)) {
+        Type::float(match ["inf", "nan", "val", "conj"].iter().find_map(|stem| text.rsplit_once(stem)) {
             Some((_, "f")) => Precision::Float,
             Some((_, "l")) => Precision::LongDouble,
             _ => Precision::Double,

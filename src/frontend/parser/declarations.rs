@@ -6,13 +6,14 @@ use super::Parser;
 use super::declarators::{Declarator, Naming};
 use super::scopes::{Binding, Linked};
 use super::specifiers::Specifiers;
+use crate::frontend::arithmetic::Operator;
 use crate::frontend::checker::Context;
 use crate::frontend::lexer::Token;
 use crate::frontend::names;
 use crate::frontend::report::{Checked, Message, Reported};
 use crate::frontend::sources::Span;
 use crate::frontend::symbols::{Body, Definition, Image, Strength, SymbolId};
-use crate::frontend::tree::{Content, Expression, ExpressionKind, Item, Statement, StatementKind};
+use crate::frontend::tree::{Content, Expression, ExpressionKind, Item, Statement, StatementKind, VariableId};
 use crate::frontend::types::{Length, Qualifiers, Type};
 
 impl Parser<'_, '_> {
@@ -34,7 +35,7 @@ impl Parser<'_, '_> {
         if self.at(names::STATIC_ASSERT) {
             return self.static_assertion();
         }
-        let lengths = self.pending_lengths.len();
+        let (lengths, start) = (self.pending_lengths.len(), self.start_of_declaration());
         let specifiers = self.specifiers()?;
         let mut is_first = true;
         while !(is_first && self.at(names::SEMICOLON)) {
@@ -44,7 +45,7 @@ impl Parser<'_, '_> {
             if let Some(parameters) =
                 declarator.parameters.take_if(|list| is_first && has_body(!list.old_style.is_empty()))
             {
-                return self.function_definition(&specifiers, declarator, parameters);
+                return self.function_definition(&specifiers, declarator, parameters, start);
             }
             self.declare_one(&specifiers, &declarator, code)?;
             is_first = false;
@@ -93,6 +94,9 @@ impl Parser<'_, '_> {
             if self.at(names::ASSIGN) { Err(Reported) } else { Ok(()) }
         } else if specifiers.is_inferred {
             self.inferred_variable(specifiers, declarator, code)
+        } else if self.check.types.is_function(ty) && is_automatic && !self.is_at_file_scope() {
+            self.local_symbol(declarator);
+            Ok(())
         } else if self.check.types.is_function(ty) {
             self.declare_linked(specifiers, declarator).map(drop)
         } else if ty.qualifiers.space == Some(Space::Special) {
@@ -110,7 +114,7 @@ impl Parser<'_, '_> {
         {
             self.local_static(declarator)
         } else if properties.alignment.max(Some(self.check.types.alignment(ty))) > Some(1) {
-            Err(self.error(name.span, "an alignment above 1 is not supported for an automatic object"))
+            self.aligned_variable(declarator, code)
         } else if self.check.types.has_variable_size(ty) {
             self.variable_array(declarator, code)
         } else if ty.qualifiers.space.is_some() {
@@ -266,7 +270,7 @@ impl Parser<'_, '_> {
         }
     }
 
-    fn local_symbol(&mut self, declarator: &Declarator) -> SymbolId {
+    pub(super) fn local_symbol(&mut self, declarator: &Declarator) -> SymbolId {
         let (name, ty) = (declarator.token, declarator.ty);
         let symbol = self.check.internal(name.name);
         self.check.symbols[symbol].properties = declarator.attributes.properties;
@@ -316,6 +320,46 @@ impl Parser<'_, '_> {
         items.map_or(Ok(()), |items| self.initialise(target, items, code))
     }
 
+    /// The stack has no alignment, so the object is given spare bytes and is reached through a pointer.
+    fn aligned_variable(&mut self, declarator: &Declarator, code: &mut Vec<Statement>) -> Checked<()> {
+        let (name, span) = (declarator.token, declarator.token.span);
+        if declarator.ty.qualifiers.space.is_some() || self.check.types.has_variable_size(declarator.ty) {
+            return Err(self.error(span, "an alignment is not supported for this automatic object"));
+        }
+        let slack =
+            self.check.types.alignment(declarator.ty).max(declarator.attributes.properties.alignment.unwrap_or(1)) - 1;
+        let pointer = self.indirect_variable(declarator);
+        let (items, ty) = self.automatic_initialiser(declarator.ty, span)?;
+        self.check.variables[pointer].ty = self.check.types.pointer_to(ty);
+        let size = self.object_size(ty, span)?;
+        let room = self.array_type(Type::CHAR, Length::Known(size + slack), span)?;
+        let room = self.check.new_variable(None, room, span);
+        let room = self.check.variable(room, span);
+        let first = self.check.value(room)?;
+        let address = self.check.convert(first.clone(), Type::SIZE);
+        let (distance, mask) = (
+            self.check.unary(Token { name: names::MINUS, ..name }, address)?,
+            self.check.constant(slack, Type::SIZE, span),
+        );
+        let distance = self.check.integer_arithmetic(Operator::And, distance, mask, span);
+        let aligned = self.check.advance(first, distance, Operator::Add)?;
+        let aligned = self.check.convert(aligned, self.check.variables[pointer].ty);
+        code.push(self.check.set_variable(pointer, aligned).into());
+        self.open_barrier(span);
+        let pointer = self.check.variable(pointer, span);
+        let target = self.check.dereference(pointer, span)?;
+        items.map_or(Ok(()), |items| self.initialise(target, items, code))
+    }
+
+    /// Declares a name for the object that a hidden variable points to.
+    fn indirect_variable(&mut self, declarator: &Declarator) -> VariableId {
+        let (name, ty) = (declarator.token, self.check.types.pointer_to(declarator.ty));
+        let pointer = self.check.new_variable(Some(name.name), ty, name.span);
+        self.check.variables[pointer].is_used = declarator.attributes.may_be_unused;
+        self.declare(name, Binding::Indirect(pointer));
+        pointer
+    }
+
     /// `__auto_type name = value`, or C23's `auto`
     fn inferred_variable(
         &mut self,
@@ -342,10 +386,7 @@ impl Parser<'_, '_> {
 
     fn variable_array(&mut self, declarator: &Declarator, code: &mut Vec<Statement>) -> Checked<()> {
         let (name, ty) = (declarator.token, declarator.ty);
-        let pointer_type = self.check.types.pointer_to(ty);
-        let pointer = self.check.new_variable(Some(name.name), pointer_type, name.span);
-        self.check.variables[pointer].is_used = declarator.attributes.may_be_unused;
-        self.declare(name, Binding::VariableArray(pointer, ty));
+        let (pointer, pointer_type) = (self.indirect_variable(declarator), self.check.types.pointer_to(ty));
         if self.at(names::ASSIGN) || ty.qualifiers.space.is_some() {
             return Err(
                 self.error(name.span, "an array of variable length cannot have an initialiser or a memory space")

@@ -74,7 +74,7 @@ impl Parser<'_, '_> {
             declarator.attributes.link_name = Some(self.parenthesised(Self::quoted_name)?);
         }
         self.attributes(&mut declarator.attributes)?;
-        declarator.ty = self.apply_mode(ty, &declarator.attributes, declarator.token)?;
+        declarator.ty = self.resize(ty, &declarator.attributes, declarator.token)?;
         for derivation in derivations {
             self.derive(&mut declarator, derivation)?;
         }

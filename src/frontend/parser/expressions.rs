@@ -146,6 +146,9 @@ impl Parser<'_, '_> {
                 operand(self).and_then(|target| self.increment(target, first, false))
             }
             names::EXTENSION => operand(self),
+            names::REAL | names::IMAGINARY => {
+                operand(self).and_then(|number| self.check.complex_part(number, first.name == names::IMAGINARY))
+            }
             names::AND => {
                 self.next();
                 self.label_address(first)

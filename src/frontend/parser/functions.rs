@@ -10,11 +10,11 @@ use super::declarators::{Declarator, Naming, Parameters};
 use super::labels::{Labels, OpenSwitch};
 use super::scopes::Binding;
 use super::specifiers::Specifiers;
-use crate::frontend::checker::{Checker, Purpose};
+use crate::frontend::checker::{Checker, Context, Purpose};
 use crate::frontend::names::{self, Name};
-use crate::frontend::report::Checked;
+use crate::frontend::report::{Checked, Message};
 use crate::frontend::sources::Span;
-use crate::frontend::symbols::{Body, Definition, Strength};
+use crate::frontend::symbols::{Body, Definition, Strength, SymbolId};
 use crate::frontend::tree::{Function, LabelId, Statement, StatementKind, VariableId};
 use crate::frontend::types::{Signature, Type};
 use crate::frontend::warnings::Warning;
@@ -25,6 +25,10 @@ pub struct OpenFunction {
     pub name: Option<Name>,
     pub result: Type,
     pub rest: Option<VariableId>,
+    /// Variables before this one belong to an enclosing function.
+    first_variable: VariableId,
+    /// Its variables that nested functions use.
+    pub captured: Vec<VariableId>,
     pub labels: Labels,
     /// How many named labels and cases there have been.
     pub placed_labels: usize,
@@ -38,12 +42,22 @@ pub struct OpenFunction {
     pub variable_arrays: usize,
 }
 
+/// How much the checker had recorded when a declaration began.
+#[derive(Clone, Copy)]
+pub struct Start {
+    variable: VariableId,
+    variable_uses: usize,
+    references: usize,
+}
+
 impl OpenFunction {
     pub fn outside(checker: &mut Checker<'_>) -> Self {
         Self {
             name: None,
             result: Type::VOID,
             rest: None,
+            first_variable: checker.variables.next_key(),
+            captured: Vec::new(),
             labels: Labels::default(),
             placed_labels: 0,
             last_expression_end: 0,
@@ -57,22 +71,29 @@ impl OpenFunction {
 }
 
 impl Parser<'_, '_> {
+    pub(super) fn start_of_declaration(&self) -> Start {
+        let checker = &self.check;
+        Start {
+            variable: checker.variables.next_key(),
+            variable_uses: checker.variable_uses.len(),
+            references: checker.references.len(),
+        }
+    }
+
     /// function-definition: specifiers declarator declaration* `{` block-item* `}`
     pub(super) fn function_definition(
         &mut self,
         specifiers: &Specifiers,
         mut declarator: Declarator,
         mut list: Parameters,
+        start: Start,
     ) -> Checked<()> {
         let name = declarator.token;
-        if !self.is_at_file_scope() || specifiers.storage == Some(names::TYPEDEF) {
-            return Err(self.error(name.span, "a function cannot be defined here; is a `}` missing above?"));
-        }
-        let mut body: Vec<Statement> = list.lengths.drain(..).map(Statement::from).collect();
+        let mut entry: Vec<Statement> = list.lengths.drain(..).map(Statement::from).collect();
         if !list.old_style.is_empty() {
-            list.scope = self.scoped(|this| this.old_style_parameters(&mut declarator, &mut list, &mut body))?.1;
+            list.scope = self.scoped(|this| this.old_style_parameters(&mut declarator, &mut list, &mut entry))?.1;
         }
-        let linked = self.declare_linked(specifiers, &declarator)?;
+        let (symbol, strength) = self.function_symbol(specifiers, &declarator)?;
         let result = self.check.types.signature(declarator.ty).map_or(Type::VOID, |signature| signature.result);
         if !result.is_void() {
             self.object_size(result, name.span)?;
@@ -82,44 +103,94 @@ impl Parser<'_, '_> {
         }
         let bytes = self.check.types.pointer_to(Type::CHAR);
         let rest = list.is_variadic.then(|| self.check.new_variable(None, bytes, name.span));
-        let open = OpenFunction { name: Some(name.name), result, rest, ..OpenFunction::outside(self.check) };
-        let stack_base = open.stack_level;
-        let outside = std::mem::replace(&mut self.function, open);
-        self.check.features = Default::default();
-        let outcome = self.block_scope(&mut Vec::new(), |this, _| {
+        let open = OpenFunction {
+            name: Some(name.name),
+            result,
+            rest,
+            first_variable: start.variable,
+            ..OpenFunction::outside(self.check)
+        };
+        self.enclosing.push(std::mem::replace(&mut self.function, open));
+        let outer_features = std::mem::take(&mut self.check.features);
+        let function = self.in_context(Context::default(), |this| this.function_body(list, entry));
+        self.capture_variables(start);
+        self.function = self.enclosing.pop().expect("it was pushed above");
+        self.check.features = outer_features;
+        let (body, references) =
+            (Body::Function(Rc::new(function?)), self.check.references.split_off(start.references));
+        self.check.define(symbol, Definition { ty: declarator.ty, span: name.span, strength, references, body });
+        Ok(())
+    }
+
+    /// Declares the function that is being defined. As in GNU C, that may be inside another.
+    fn function_symbol(&mut self, specifiers: &Specifiers, declarator: &Declarator) -> Checked<(SymbolId, Strength)> {
+        let name = declarator.token;
+        if self.is_at_file_scope() && specifiers.storage != Some(names::TYPEDEF) {
+            let linked = self.declare_linked(specifiers, declarator)?;
+            let is_inline = linked.is_inline && self.check.symbols[linked.symbol].is_external;
+            let strength = if is_inline { Strength::Inline } else { Strength::Strong };
+            return Ok((linked.symbol, if linked.is_weak { Strength::Weak } else { strength }));
+        } else if self.function.name.is_none() || specifiers.storage.is_some_and(|storage| storage != names::AUTO) {
+            return Err(self.error(
+                name.span,
+                Message::from("this function cannot be defined here").help("is a `}` missing above?"),
+            ));
+        }
+        let symbol = match self.ordinary.get_innermost(name.name).map(|earlier| earlier.meaning) {
+            Some(Binding::Symbol(symbol, ty))
+                if !self.check.symbols[symbol].is_external && self.check.types.are_compatible(ty, declarator.ty) =>
+            {
+                symbol
+            }
+            _ => self.local_symbol(declarator),
+        };
+        Ok((symbol, Strength::Strong))
+    }
+
+    /// `entry` is the code that prepares the parameters.
+    fn function_body(&mut self, list: Parameters, mut entry: Vec<Statement>) -> Checked<Function> {
+        let (stack_base, mut statements) = (self.function.stack_level, Vec::new());
+        self.block_scope(&mut Vec::new(), |this, _| {
             this.reopen(list.scope);
             this.expect(names::OPEN_BRACE)?;
-            this.block_items(&mut body)
-        });
-        let open = std::mem::replace(&mut self.function, outside);
-        outcome?;
-        let (labels, addressed_labels) = open.labels.finish(self.check.report);
-        let (closing_brace, features) = (self.previous().span, self.check.features);
-        if name.name == names::MAIN && result == Type::INT {
+            this.block_items(&mut statements)
+        })?;
+        entry.extend(self.landings()?.into_iter().chain(statements));
+        let closing_brace = self.previous().span;
+        if self.function.name == Some(names::MAIN) && self.function.result == Type::INT {
             let zero = self.check.constant(0, Type::INT, closing_brace);
-            body.push(Statement { kind: StatementKind::Return(Some(zero)), span: closing_brace });
+            entry.push(Statement { kind: StatementKind::Return(Some(zero)), span: closing_brace });
         }
-        let stack_base_if_used = (open.variable_arrays > 0).then_some(stack_base);
+        for &variable in &self.function.captured {
+            self.check.variables[variable].is_captured = true;
+            self.check.features.placed_variable = Some(self.check.variables[variable].span);
+        }
+        let (labels, addressed_labels) = std::mem::take(&mut self.function.labels).finish(self.check.report);
+        let (rest, features) = (self.function.rest, self.check.features);
+        let stack_base = (self.function.variable_arrays > 0).then_some(stack_base);
         let function = Function {
             parameters: list.variables,
             rest,
-            body,
+            body: entry,
             closing_brace,
             labels,
             addressed_labels,
-            stack_base: stack_base_if_used,
+            stack_base,
             features,
         };
-        self.review(&function, result, stack_base);
-        let strength = match (linked.is_weak, linked.is_inline && self.check.symbols[linked.symbol].is_external) {
-            (true, _) => Strength::Weak,
-            (false, true) => Strength::Inline,
-            (false, false) => Strength::Strong,
-        };
-        let references = std::mem::take(&mut self.check.references);
-        let body = Body::Function(Rc::new(function));
-        self.check.define(linked.symbol, Definition { ty: declarator.ty, span: name.span, strength, references, body });
-        Ok(())
+        self.review(&function);
+        Ok(function)
+    }
+
+    /// Tells the enclosing functions which of their variables the one that has just been read uses.
+    fn capture_variables(&mut self, start: Start) {
+        for variable in
+            self.check.variable_uses.drain(start.variable_uses..).filter(|&variable| variable < start.variable)
+        {
+            if let Some(owner) = self.enclosing.iter_mut().rfind(|function| function.first_variable <= variable) {
+                owner.captured.push(variable);
+            }
+        }
     }
 
     /// Reads the declarations after an old-style list. Each parameter arrives promoted, or as an earlier prototype
@@ -150,6 +221,7 @@ impl Parser<'_, '_> {
             let variable = declared.remove(&Some(name.name)).unwrap_or_else(|| {
                 self.report().warn(Warning::ImplicitInt, name.span, "no type is given, so `int` is assumed");
                 let variable = self.check.new_variable(Some(name.name), Type::INT, name.span);
+                self.check.variables[variable].is_used = true;
                 self.declare(name, Binding::Variable(variable));
                 variable
             });
@@ -173,8 +245,9 @@ impl Parser<'_, '_> {
         Ok(())
     }
 
-    /// Gives the warnings that need the whole function. Its variables are those after `first_variable`.
-    fn review(&mut self, function: &Function, result: Type, first_variable: VariableId) {
+    /// Gives the warnings that need the whole function.
+    fn review(&mut self, function: &Function) {
+        let OpenFunction { result, first_variable, .. } = self.function;
         if self.check.report.without_errors().is_err() || self.check.report.is_in_runtime(function.closing_brace) {
             return;
         }
@@ -185,9 +258,8 @@ impl Parser<'_, '_> {
                 "control can reach the end without returning a value",
             );
         }
-        for variable in self.check.variables.values().skip(first_variable.index()).filter(|variable| !variable.is_used)
-        {
-            if let Some(name) = variable.name {
+        for variable in self.check.variables.values_mut().skip(first_variable.index()) {
+            if let Some(name) = variable.name.filter(|_| !std::mem::replace(&mut variable.is_used, true)) {
                 let message = format!("`{}` is never used", self.check.report.text(name));
                 self.check.report.warn(Warning::UnusedVariable, variable.span, message);
             }

@@ -113,7 +113,7 @@ impl Parser<'_, '_> {
             let length = if let Length::Known(length) = length { length } else { limits::OBJECT_BYTES + 1 };
             let distance = index.checked_mul(types.size(ty)?).filter(|_| *index < length)?;
             Some(Slot { ty, offset: slot.offset.saturating_add(distance), bits: None })
-        } else if let Some(layout) = types.layout(slot.ty) {
+        } else if let Some(layout) = types.layout(slot.ty).filter(|_| !types.is_number(slot.ty)) {
             let member = layout.members.get(*index as usize)?;
             Some(Slot { ty: member.ty, offset: slot.offset + member.offset, bits: member.bits })
         } else {
@@ -155,7 +155,7 @@ impl Parser<'_, '_> {
         }
         while let Some(part) = self.enter(levels, progress)? {
             let types = &mut self.check.types;
-            let is_aggregate = types.is_array(part.ty) || types.is_record(part.ty);
+            let is_aggregate = types.is_array(part.ty) || types.is_record(part.ty) && !types.is_number(part.ty);
             if !is_aggregate
                 || types.is_record(value.ty) && value.ty.id == part.ty.id
                 || self.is_string_for(part.ty, &value)
@@ -261,7 +261,7 @@ impl Parser<'_, '_> {
         }
         for distance in (1..=range.extra).map(|step| step * range.stride) {
             for item in &pattern {
-                self.spend(if let Content::Value(value, _) = &item.content { value.depth } else { 1 })?;
+                self.spend(item.value().map_or(1, |value| value.depth))?;
                 self.add(Item { offset: item.offset + distance, ..item.clone() }, progress)?;
             }
         }
@@ -269,16 +269,7 @@ impl Parser<'_, '_> {
     }
 
     fn spend(&mut self, values: u32) -> Checked<()> {
-        self.reader.expanded_values += values as usize;
-        if self.reader.expanded_values > limits::EXPANDED_VALUES {
-            let span = self.previous().span;
-            return Err(self.report().over_limit(
-                span,
-                "the number of values that initialisers expand to",
-                limits::EXPANDED_VALUES,
-            ));
-        }
-        Ok(())
+        self.check.spend(values, self.previous().span)
     }
 
     fn add(&mut self, item: Item, progress: &mut Progress) -> Checked<()> {

@@ -14,11 +14,13 @@ use crate::frontend::names::{self, Name};
 use crate::frontend::report::{Checked, Message, Report};
 use crate::frontend::sources::Span;
 use crate::frontend::target::Integer;
-use crate::frontend::tree::{Case, Expression, LabelId, LabelUse, Statement, StatementKind, Switch};
-use crate::frontend::types::Type;
+use crate::frontend::tree::{
+    Case, Expression, ExpressionKind, LabelId, LabelUse, Statement, StatementKind, Switch, VariableId,
+};
+use crate::frontend::types::{Length, Type};
 use crate::frontend::warnings::Warning;
 
-/// Tokens that no jump may enter: the scope of a variably modified type, or a statement expression.
+/// Tokens that no jump may enter: the scope of a variable length or an aligned object, or a statement expression.
 struct Barrier {
     tokens: Range<usize>,
     span: Span,
@@ -50,6 +52,8 @@ pub struct Labels {
     numbers: FxHashMap<LabelId, usize>,
     barriers: Vec<Barrier>,
     open_barriers: Vec<usize>,
+    /// The labels that nested functions jump to, each with the `jmp_buf` that leads there.
+    pub landings: Vec<(LabelId, VariableId)>,
 }
 
 impl Labels {
@@ -105,7 +109,7 @@ impl Labels {
 
 impl Barrier {
     fn crossed(&self) -> Message {
-        Message::from("this jumps into the scope of a variable length or a statement expression")
+        Message::from("this jumps past a variable length or an alignment, or into a statement expression")
             .note(self.span, "it starts here")
     }
 }
@@ -181,12 +185,48 @@ impl Parser<'_, '_> {
     pub(super) fn goto(&mut self) -> Checked<StatementKind> {
         if !self.take(names::STAR) {
             let name = self.identifier()?;
-            return Ok(StatementKind::Goto(self.function.labels.mention(name, Some(self.position))));
+            return match self.owner_of_label(name.name) {
+                Some(owner) => self.leave_nested_function(owner, name),
+                None => Ok(StatementKind::Goto(self.function.labels.mention(name, Some(self.position)))),
+            };
         }
         let (target, ty) = (self.expression()?, self.check.types.pointer_to(Type::VOID));
         let span = target.span;
         let pointer = self.check.cast(target, ty, span)?;
         Ok(StatementKind::ComputedGoto(self.check.convert(pointer, Type::SIZE)))
+    }
+
+    /// The enclosing function whose `__label__` this name refers to.
+    fn owner_of_label(&self, name: Name) -> Option<usize> {
+        let declares = |function: &OpenFunction| function.labels.local.get(name).is_some();
+        self.enclosing.iter().rposition(declares).filter(|_| !declares(&self.function))
+    }
+
+    /// A `goto` to an enclosing function is a `longjmp`, whose `setjmp` is at the start of that function.
+    fn leave_nested_function(&mut self, owner: usize, name: Token) -> Checked<StatementKind> {
+        let ty = self.check.types.array_of(Type::SIZE, Length::Known(2));
+        let (buffer, labels) = (self.check.new_variable(None, ty, name.span), &mut self.enclosing[owner].labels);
+        let label = labels.mention(name, Some(0));
+        labels.landings.push((label, buffer));
+        self.enclosing[owner].captured.push(buffer);
+        self.check.features.calls_longjmp = true;
+        let (buffer, one) = (self.check.variable(buffer, name.span), self.check.constant(1, Type::INT, name.span));
+        let jump = ExpressionKind::LongJump(self.check.value(buffer)?.into(), one.into());
+        Ok(StatementKind::Evaluate(self.check.make(jump, Type::VOID, name.span)))
+    }
+
+    /// The code, for the start of the function, that receives jumps from nested functions.
+    pub(super) fn landings(&mut self) -> Checked<Vec<Statement>> {
+        let landings = std::mem::take(&mut self.function.labels.landings).into_iter().map(|(label, buffer)| {
+            let span = self.check.variables[buffer].span;
+            let buffer = self.check.variable(buffer, span);
+            let test = ExpressionKind::SetJump(self.check.value(buffer)?.into());
+            self.check.features.calls_setjmp = true;
+            let arm =
+                (self.check.make(test, Type::INT, span), vec![Statement { kind: StatementKind::Goto(label), span }]);
+            Ok(Statement { kind: StatementKind::If { arms: vec![arm], otherwise: Vec::new() }, span })
+        });
+        landings.collect()
     }
 
     /// `&&` name. The address is a small number, which `goto *` looks up.
@@ -195,7 +235,10 @@ impl Parser<'_, '_> {
         if self.function.name.is_none() {
             return Err(self.error(name.span, "there are no labels outside a function"));
         }
-        let labels = &mut self.function.labels;
+        let labels = match self.owner_of_label(name.name) {
+            Some(owner) => &mut self.enclosing[owner].labels,
+            None => &mut self.function.labels,
+        };
         let label = labels.mention(name, None);
         let number = *labels.numbers.entry(label).or_insert_with(|| {
             labels.addressed.push(label);

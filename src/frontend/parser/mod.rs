@@ -17,6 +17,7 @@ mod specifiers;
 mod statements;
 mod tags;
 
+use std::mem::take;
 use std::path::Path;
 
 use rustc_hash::FxHashMap;
@@ -40,12 +41,11 @@ pub struct Reader {
     pub environment: Environment,
     /// The functions that `takt/builtins.h` declares, once one has been needed.
     prototypes: Option<FxHashMap<Name, Linked>>,
-    expanded_values: usize,
 }
 
 impl Reader {
     pub fn new(environment: Environment) -> Self {
-        Self { environment, prototypes: None, expanded_values: 0 }
+        Self { environment, prototypes: None }
     }
 
     /// Adds the declarations of a translation unit to the checker's symbols. Fails only if the run has stopped.
@@ -58,12 +58,13 @@ impl Reader {
             self.prototypes = Some(FxHashMap::default());
             let header = Address::runtime_headers().join(Path::new("takt/builtins.h"));
             let tokens = self.environment.runtime_unit(&header, checker.report)?;
+            // The header is read in the middle of a declaration, which must find its records as it left them.
             let suspended =
-                (std::mem::take(&mut checker.references), checker.features, std::mem::take(&mut checker.context));
+                (take(&mut checker.references), take(&mut checker.variable_uses), take(&mut checker.context));
             let mut parser = Parser::new(tokens, self, checker);
             parser.translation_unit()?;
             self.prototypes = Some(parser.linked);
-            (checker.references, checker.features, checker.context) = suspended;
+            (checker.references, checker.variable_uses, checker.context) = suspended;
         }
         Ok(self.prototypes.as_ref().and_then(|prototypes| prototypes.get(&name)).copied())
     }
@@ -85,6 +86,8 @@ struct Parser<'p, 'r> {
     pending_lengths: Vec<Expression>,
     /// Outside a function this is an empty one, which nothing keeps.
     function: OpenFunction,
+    /// The functions around it, outermost first.
+    enclosing: Vec<OpenFunction>,
 }
 
 impl<'p, 'r> Parser<'p, 'r> {
@@ -111,6 +114,7 @@ impl<'p, 'r> Parser<'p, 'r> {
             tentative,
             pending_lengths,
             function,
+            enclosing: Vec::new(),
         };
         parser.predeclare();
         parser
@@ -125,6 +129,7 @@ impl<'p, 'r> Parser<'p, 'r> {
                 self.check.error(brace.span, "this `}` closes nothing");
             } else {
                 self.check.references.clear();
+                self.check.variable_uses.clear();
                 self.recovering(Self::external_declaration)?;
             }
         }

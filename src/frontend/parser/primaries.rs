@@ -9,7 +9,7 @@ use crate::frontend::names;
 use crate::frontend::report::{Checked, Message, Reported};
 use crate::frontend::sources::Span;
 use crate::frontend::target::{self, Integer};
-use crate::frontend::tree::{Content, Expression, ExpressionKind, Item};
+use crate::frontend::tree::{Content, Expression, Item};
 use crate::frontend::types::{Length, Signature, Type};
 use crate::frontend::warnings::Warning;
 
@@ -56,7 +56,7 @@ impl Parser<'_, '_> {
                 self.check.variables[variable].is_used = true;
                 self.check.variable(variable, span)
             }
-            Some(Binding::VariableArray(pointer, _)) => {
+            Some(Binding::Indirect(pointer)) => {
                 self.check.variables[pointer].is_used = true;
                 let pointer = self.check.variable(pointer, span);
                 self.check.dereference(pointer, span)?
@@ -147,7 +147,8 @@ impl Parser<'_, '_> {
 
     fn number(&mut self) -> Checked<Expression> {
         let token = self.next();
-        Ok(match literals::number(token, self.check.report)? {
+        let (number, is_imaginary) = literals::number(token, self.check.report)?;
+        let value = match number {
             Number::Float(value, precision) => self.check.constant(value.to_bits(), Type::float(precision), token.span),
             Number::Integer(IntegerLiteral { value, is_decimal, is_unsigned, longs }) => {
                 let ranks = [Integer::Int, Integer::Long, Integer::LongLong].into_iter().skip(longs);
@@ -157,7 +158,8 @@ impl Parser<'_, '_> {
                 let integer = candidates.find(|integer| integer.format(self.check.types.family).holds(value.into()));
                 self.check.constant(value, Type::integer(integer.unwrap_or(Integer::UnsignedLongLong)), token.span)
             }
-        })
+        };
+        Ok(if is_imaginary { self.check.imaginary(value) } else { value })
     }
 
     fn character(&mut self) -> Checked<Expression> {
@@ -220,16 +222,11 @@ impl Parser<'_, '_> {
                 self.error(first.span, "a memory space or an alignment is not supported for an automatic literal")
             );
         }
-        let outer_depth = std::mem::take(&mut self.check.deepest);
-        let (items, ty) = self.initialiser(ty, first.span)?;
-        let literal = self.automatic_literal(items, ty, first);
-        self.check.deepest = self.check.deepest.max(outer_depth);
-        self.check.within_depth(literal)
-    }
 
-    fn automatic_literal(&mut self, items: Vec<Item>, ty: Type, first: Token) -> Expression {
-        let variable = self.check.new_variable(None, ty, first.span);
-        self.check.make(ExpressionKind::CompoundLiteral(variable, items), ty, self.since(first))
+        let (items, ty) = self.initialiser(ty, first.span)?;
+        let literal = self.check.compound_literal(items, ty, self.since(first));
+
+        self.check.within_depth(literal)
     }
 
     /// GNU's cast of a value to a union that has a member of its type.
@@ -240,7 +237,11 @@ impl Parser<'_, '_> {
         if !members.iter().any(|member| member.ty.id == value.ty.id && member.bits.is_none()) {
             return self.check.cast(value, ty, self.since(first));
         }
-        let literal = self.automatic_literal(vec![Item { offset: 0, content: Content::Value(value, None) }], ty, first);
+        let literal = self.check.compound_literal(
+            vec![Item { offset: 0, content: Content::Value(value, None) }],
+            ty,
+            self.since(first),
+        );
         self.check.value(literal)
     }
 

@@ -14,8 +14,8 @@ use crate::frontend::types::Type;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Binding {
     Variable(VariableId),
-    /// The variable points to an array of variable length.
-    VariableArray(VariableId, Type),
+    /// The variable points to the object: an array of variable length, or something aligned.
+    Indirect(VariableId),
     Symbol(SymbolId, Type),
     /// A special function register, by address.
     Register(u8, Type),

@@ -11,7 +11,7 @@ use crate::frontend::literals::Precision;
 use crate::frontend::names::{self, Name};
 use crate::frontend::report::{Checked, Reported};
 use crate::frontend::target::Integer;
-use crate::frontend::types::{Qualifiers, Type};
+use crate::frontend::types::{Lanes, Qualifiers, Type};
 use crate::frontend::warnings::Warning;
 
 #[derive(Clone, Copy)]
@@ -121,12 +121,21 @@ impl Parser<'_, '_> {
         specifiers.ty = match named {
             Some(ty) => ty,
             None if words.is_empty() => self.implicit_int(&mut specifiers)?,
-            None => {
-                basic_type(&mut words).ok_or_else(|| self.error(self.since(first), "these words do not make a type"))?
-            }
+            None => self
+                .number_type(words)
+                .ok_or_else(|| self.error(self.since(first), "these words do not make a type"))?,
         }
         .qualified(qualifiers);
         Ok(specifiers)
+    }
+
+    fn number_type(&mut self, mut words: Vec<Name>) -> Option<Type> {
+        words.sort();
+        if words.pop_if(|word| *word == names::COMPLEX).is_none() {
+            return basic_type(words);
+        }
+        let element = if words.is_empty() { Type::float(Precision::Double) } else { basic_type(words)? };
+        (!element.is_void() && element != Type::BOOL).then(|| self.check.types.with_lanes(Lanes::complex(element)))
     }
 
     fn second_type(&mut self, token: Token, first: Option<Type>) -> Reported {
@@ -196,8 +205,8 @@ impl Parser<'_, '_> {
                 properties.alignment = properties.alignment.max(Some(alignment));
             }
             names::EXTENSION => {}
-            word if (names::VOID..=names::BOOL).contains(&word) => words.push(word),
-            names::SFR16 | names::SFR32 | names::SBIT | names::COMPLEX | names::THREAD_LOCAL => {
+            word if (names::VOID..=names::BOOL).contains(&word) || word == names::COMPLEX => words.push(word),
+            names::SFR16 | names::SFR32 | names::SBIT | names::THREAD_LOCAL => {
                 return Err(self.unsupported(token));
             }
             _ => return Err(self.error(token.span, "a static assertion must stand alone")),
@@ -225,10 +234,9 @@ impl Parser<'_, '_> {
     }
 }
 
-/// The type that a set of keywords names.
-fn basic_type(words: &mut Vec<Name>) -> Option<Type> {
+/// The type that a sorted list of keywords names.
+fn basic_type(mut words: Vec<Name>) -> Option<Type> {
     use names::{BOOL, CHAR, DOUBLE, FLOAT, INT, LONG, SHORT, SIGNED, UNSIGNED, VOID};
-    words.sort();
     let sign = words.pop_if(|word| matches!(*word, SIGNED | UNSIGNED)).map(|word| word == SIGNED);
     let integer = match (&words[..], sign) {
         ([VOID], None) => return Some(Type::VOID),

@@ -12,9 +12,10 @@ use crate::frontend::warnings::Warning;
 impl Parser<'_, '_> {
     /// (declaration | statement)* `}`
     pub(super) fn block_items(&mut self, code: &mut Vec<Statement>) -> Checked<()> {
+        let open = self.previous();
         while !self.take(names::CLOSE_BRACE) {
             if self.peek().kind == TokenKind::End {
-                return Err(self.expected("`}`"));
+                return Err(self.report().fatal(open.span, "this `{` is not closed"));
             }
             self.nested(|this| this.recovering(|this| this.statement(code)))?;
         }

@@ -52,7 +52,12 @@ impl Parser<'_, '_> {
         let types = &mut self.check.types;
         let kind = match keyword {
             names::ENUM => Kind::Enum(types.enums.push(Enumeration { tag, underlying: None })),
-            _ => Kind::Record(types.records.push(Record { tag, is_union: keyword == names::UNION, layout: None })),
+            _ => Kind::Record(types.records.push(Record {
+                tag,
+                is_union: keyword == names::UNION,
+                layout: None,
+                lanes: None,
+            })),
         };
         types.intern(kind)
     }
@@ -98,7 +103,8 @@ impl Parser<'_, '_> {
             return Err(self.error(self.since(first), "a member cannot have a storage class"));
         } else if self.take(names::SEMICOLON) {
             let types = &self.check.types;
-            if matches!(types.kind(specifiers.ty), Kind::Record(id) if types.records[id].tag.is_none()) {
+            if matches!(types.kind(specifiers.ty), Kind::Record(id) if types.records[id].tag.is_none() && types.records[id].lanes.is_none())
+            {
                 let alignment = specifiers.attributes.properties.alignment.unwrap_or(1);
                 members.push(MemberDeclaration {
                     name: None,
@@ -186,8 +192,8 @@ impl Parser<'_, '_> {
         let underlying = candidates.into_iter().find(holds);
         let underlying =
             underlying.ok_or_else(|| self.error(open.span, "these values do not fit the enumeration's type"))?;
-        let sized = self.apply_mode(Type::integer(underlying), &attributes, open)?;
-        self.check.types.enums[id].underlying = self.check.types.integer(sized);
+        let sized = self.resize(Type::integer(underlying), &attributes, open)?;
+        self.check.types.enums[id].underlying = self.check.types.integer(sized).or(Some(underlying));
         Ok(ty)
     }
 

@@ -104,11 +104,11 @@ impl Preprocessor<'_> {
         match (token.kind, token.name) {
             (TokenKind::Identifier, name) => Ok((name == names::TRUE).into()),
             (TokenKind::Number, _) => match literals::number(token, self.report)? {
-                Number::Integer(literal) => Ok(Value {
+                (Number::Integer(literal), false) => Ok(Value {
                     bits: literal.value,
                     signed: !literal.is_unsigned && i64::try_from(literal.value).is_ok(),
                 }),
-                Number::Float(..) => Err(self.report.error(token.span, "the preprocessor has only integers")),
+                _ => Err(self.report.error(token.span, "the preprocessor has only integers")),
             },
             (TokenKind::Character, name) => {
                 let family = self.environment.family;

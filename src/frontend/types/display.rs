@@ -23,6 +23,10 @@ impl Types {
             Kind::Float(Precision::Float) => "float".into(),
             Kind::Float(Precision::Double) => "double".into(),
             Kind::Float(Precision::LongDouble) => "long double".into(),
+            Kind::Record(_) if let Some(lanes) = self.lanes(ty) => match lanes.is_complex {
+                true => format!("_Complex {}", self.show(lanes.element, names)),
+                false => format!("vector of {} {}", lanes.count, self.show(lanes.element, names)),
+            },
             Kind::Enum(id) => tagged("enum", self.enums[id].tag),
             Kind::Record(id) => {
                 tagged(if self.records[id].is_union { "union" } else { "struct" }, self.records[id].tag)

@@ -1,9 +1,11 @@
 //! Sizes, alignments and the places of members.
 
+use std::rc::Rc;
+
 use rustc_hash::FxHashMap;
 use takt_semantics::chip::Family;
 
-use super::{Kind, Length, Qualifiers, Type, Types};
+use super::{Kind, Lanes, Length, Qualifiers, Record, Type, Types};
 use crate::frontend::limits;
 use crate::frontend::names::Name;
 use crate::frontend::report::{Checked, Message, Report};
@@ -46,6 +48,7 @@ pub struct MemberDeclaration {
     pub span: Span,
 }
 
+#[derive(Default)]
 pub struct Layout {
     pub is_union: bool,
     /// Unnamed bit-fields are left out.
@@ -118,9 +121,7 @@ impl Types {
         alignment: u32,
         report: &mut Report,
     ) -> Checked<Layout> {
-        let (members, positions) = Default::default();
-        let inner_qualifiers = Qualifiers::NONE;
-        let mut layout = Layout { is_union, members, positions, size: 0, alignment, inner_qualifiers, depth: 0 };
+        let mut layout = Layout { is_union, alignment, ..Layout::default() };
         let mut end_bit: u32 = 0;
         for &MemberDeclaration { name, ty, width, alignment, span } in declarations {
             let alignment = alignment.max(self.alignment(ty));
@@ -150,6 +151,33 @@ impl Types {
             }
         }
         Ok(layout)
+    }
+
+    /// The complex or vector type with these lanes.
+    pub fn with_lanes(&mut self, lanes: Lanes) -> Type {
+        if let Some(&ty) = self.lane_types.get(&lanes) {
+            return ty;
+        }
+        let (ty, size) = (lanes.element, self.size(lanes.element).unwrap_or(0));
+        let members = (0..lanes.count).map(|index| Member {
+            name: None,
+            ty,
+            offset: index * size,
+            bits: None,
+            span: Span::default(),
+        });
+        let layout = Layout {
+            members: members.collect(),
+            size: lanes.count * size,
+            alignment: 1,
+            depth: 1,
+            ..Layout::default()
+        };
+        let id =
+            self.records.push(Record { tag: None, is_union: false, layout: Some(Rc::new(layout)), lanes: Some(lanes) });
+        let whole = self.intern(Kind::Record(id));
+        self.lane_types.insert(lanes, whole);
+        whole
     }
 
     fn add_member(&self, layout: &mut Layout, member: Member, report: &mut Report) {

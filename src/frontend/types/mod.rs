@@ -126,11 +126,26 @@ pub struct Signature {
     pub has_prototype: bool,
 }
 
-/// A struct or union.
+/// A struct, a union, a complex number or a vector.
 pub struct Record {
     pub tag: Option<Name>,
     pub is_union: bool,
     pub layout: Option<Rc<Layout>>,
+    pub lanes: Option<Lanes>,
+}
+
+/// The parts of a complex number or a vector, which are records with unnamed members.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Lanes {
+    pub element: Type,
+    pub count: u32,
+    pub is_complex: bool,
+}
+
+impl Lanes {
+    pub fn complex(element: Type) -> Self {
+        Self { element, count: 2, is_complex: true }
+    }
 }
 
 pub struct Enumeration {
@@ -155,6 +170,7 @@ pub struct Types {
     signatures: PrimaryMap<SignatureId, Rc<Signature>>,
     signature_ids: FxHashMap<Rc<Signature>, SignatureId>,
     pub records: PrimaryMap<RecordId, Record>,
+    lane_types: FxHashMap<Lanes, Type>,
     pub enums: PrimaryMap<EnumId, Enumeration>,
 }
 
@@ -167,6 +183,7 @@ impl Types {
             signatures: PrimaryMap::new(),
             signature_ids: FxHashMap::default(),
             records: PrimaryMap::new(),
+            lane_types: FxHashMap::default(),
             enums: PrimaryMap::new(),
         };
         let floats = [Precision::Float, Precision::Double, Precision::LongDouble].map(Kind::Float);
@@ -258,6 +275,19 @@ impl Types {
     /// The members of a complete struct or union.
     pub fn layout(&self, ty: Type) -> Option<&Rc<Layout>> {
         if let Kind::Record(id) = self.kind(ty) { self.records[id].layout.as_ref() } else { None }
+    }
+
+    pub fn lanes(&self, ty: Type) -> Option<Lanes> {
+        if let Kind::Record(id) = self.kind(ty) { self.records[id].lanes } else { None }
+    }
+
+    pub fn complex_element(&self, ty: Type) -> Option<Type> {
+        self.lanes(ty).filter(|lanes| lanes.is_complex).map(|lanes| lanes.element)
+    }
+
+    /// Real or complex.
+    pub fn is_number(&self, ty: Type) -> bool {
+        self.is_arithmetic(ty) || self.complex_element(ty).is_some()
     }
 
     /// For an integer or a complete enumeration.
