@@ -20,6 +20,8 @@ mod report;
 mod sources;
 mod symbols;
 mod target;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod types;
 mod warnings;

@@ -146,7 +146,7 @@ impl Preprocessor<'_> {
     fn substitute(&mut self, pieces: &[Piece], invocation: &mut Invocation) -> Checked<Vec<Token>> {
         let mut tokens: Vec<Token> = Vec::with_capacity(pieces.len());
         // Where the run of pieces that `##` joins began.
-        let mut run_start = 0;
+        let (mut run_start, mut run_follows_space) = (0, false);
         for (index, piece) in pieces.iter().enumerate() {
             let span = Span { origin: invocation.origin, ..piece.token.span };
             let start = tokens.len();
@@ -168,16 +168,16 @@ impl Preprocessor<'_> {
                 let quoted = self.quote(&tokens.split_off(start), span)?;
                 tokens.push(quoted);
             }
-            if let Some(first) = tokens.get_mut(start) {
-                first.follows_space = piece.token.follows_space;
+            if !piece.is_pasted {
+                (run_start, run_follows_space) = (start, piece.token.follows_space);
             }
             let is_rest = matches!(piece.kind, PieceKind::Parameter(at) if invocation.variadic_position == Some(at));
-            if !piece.is_pasted {
-                run_start = start;
-            } else if start > run_start && is_rest && tokens[start - 1].name == names::COMMA {
+            if start == run_start {
+                tokens[start..].iter_mut().take(1).for_each(|first| first.follows_space = run_follows_space);
+            } else if is_rest && tokens[start - 1].name == names::COMMA {
                 // GNU C: in `, ## __VA_ARGS__` the comma goes if there are no variable arguments.
                 tokens.truncate(if tokens.len() == start { start - 1 } else { tokens.len() });
-            } else if start > run_start && tokens.len() > start {
+            } else if tokens.len() > start {
                 self.paste(&mut tokens, start, span)?;
             }
         }
