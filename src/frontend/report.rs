@@ -125,7 +125,7 @@ impl Report {
 
     /// Whether a warning at this place would be shown.
     pub fn wants(&self, warning: Warning, span: Span) -> bool {
-        self.settings.severity(warning).is_some() && !self.is_in_runtime(span)
+        self.settings.severity(warning).is_some() && !self.is_in_runtime(span) && self.warnings < limits::WARNINGS
     }
 
     pub fn warn(&mut self, warning: Warning, span: impl Into<Option<Span>>, message: impl Into<Message>) {

@@ -50,7 +50,9 @@ impl Checker<'_> {
                 if size.is_some_and(|size| u32::from(sum) <= size) { sum.into() } else { sum.cast_signed().into() };
             SymbolAddress { addend, ..address }
         };
-        let width = self.types.format(value.ty).width;
+        // A relocation cannot carry out of the address into the higher bytes of an integer.
+let short_distance = |distance: &Expression| distance.constant().filter(|&bits| self.types.format(distance.ty).value(bits).abs() <= 0xFFFF);
+let width = self.types.format(value.ty).width;
         match &value.kind {
             ExpressionKind::Address(lvalue) => {
                 self.location(lvalue).map(|address| SymbolAddress { bytes: width, ..address })
@@ -63,11 +65,11 @@ impl Checker<'_> {
             }
             ExpressionKind::Offset(left, right) | ExpressionKind::Binary(Binary::Add, left, right) => {
                 let (address, distance) = if left.constant().is_some() { (right, left) } else { (left, right) };
-                let distance = distance.constant()?;
+                let distance = short_distance(distance)?;
                 Some(moved(self.address_constant(address)?, distance))
             }
             ExpressionKind::Binary(Binary::Subtract, left, right) => {
-                let distance = right.constant()?.wrapping_neg();
+                let distance = short_distance(right)?.wrapping_neg();
                 Some(moved(self.address_constant(left)?, distance))
             }
             _ => None,
