@@ -56,7 +56,7 @@ pub fn link(reader: &mut Reader, checker: &mut Checker<'_>, chip: &Chip) -> Chec
     linker.check_references();
     let unwinding = linker.follow_calls();
     linker.checker.report.without_errors()?;
-    
+
     Ok(Linked { main, constructors, exit, unwinding, has_large_objects: linker.has_large_objects() })
 }
 
@@ -88,12 +88,12 @@ impl Linker<'_, '_> {
     }
 
     fn has_large_objects(&self) -> bool {
-let automatic = self.checker.variables.values().filter_map(|variable| self.checker.types.size(variable.ty));
-let allocates = |&id: &SymbolId| self.checker.function(id).is_some_and(|function| function.features.allocates);
-self.object_sizes().chain(automatic).any(|size| size > 0x7FFF) || self.reached.order.iter().any(allocates)
-}
+        let automatic = self.checker.variables.values().filter_map(|variable| self.checker.types.size(variable.ty));
+        let allocates = |&id: &SymbolId| self.checker.function(id).is_some_and(|function| function.features.allocates);
+        self.object_sizes().chain(automatic).any(|size| size > 0x7FFF) || self.reached.order.iter().any(allocates)
+    }
 
-fn reach(&mut self, roots: &[SymbolId], uses_library: bool) -> Checked<()> {
+    fn reach(&mut self, roots: &[SymbolId], uses_library: bool) -> Checked<()> {
         let mut pending = roots.to_vec();
         while let Some(id) = pending.pop() {
             if !self.reached.set.insert(id) {

@@ -51,8 +51,10 @@ impl Checker<'_> {
             SymbolAddress { addend, ..address }
         };
         // A relocation cannot carry out of the address into the higher bytes of an integer.
-let short_distance = |distance: &Expression| distance.constant().filter(|&bits| self.types.format(distance.ty).value(bits).abs() <= 0xFFFF);
-let width = self.types.format(value.ty).width;
+        let short_distance = |distance: &Expression| {
+            distance.constant().filter(|&bits| self.types.format(distance.ty).value(bits).abs() <= 0xFFFF)
+        };
+        let width = self.types.format(value.ty).width;
         match &value.kind {
             ExpressionKind::Address(lvalue) => {
                 self.location(lvalue).map(|address| SymbolAddress { bytes: width, ..address })

@@ -100,7 +100,11 @@ impl Checker<'_> {
             return Expression { ty: Type::integer(Integer::UnsignedLong), ..magnitude };
         }
         match self.address_constant(&value) {
-            Some(address) if self.context.is_static && self.types.is_pointer(value.ty) && !self.symbols[address.symbol].properties.is_weak => {
+            Some(address)
+                if self.context.is_static
+                    && self.types.is_pointer(value.ty)
+                    && !self.symbols[address.symbol].properties.is_weak =>
+            {
                 self.constant(1, Type::INT, value.span)
             }
             _ => value,

@@ -32,7 +32,11 @@ fn join(left: State, right: State) -> State {
     match (left, right) {
         (Some(left), Some(right)) => Some(Unset {
             always: left.always.intersection(right.always),
-            sometimes: if left.sometimes.len() < MOST_VARIABLES { left.sometimes.union(right.sometimes) } else { left.sometimes },
+            sometimes: if left.sometimes.len() < MOST_VARIABLES {
+                left.sometimes.union(right.sometimes)
+            } else {
+                left.sometimes
+            },
         }),
         (state, None) | (None, state) => state,
     }

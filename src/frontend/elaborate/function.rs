@@ -22,7 +22,7 @@ pub struct Builder<'p, 'a, 'r> {
     variables: FxHashMap<VariableId, LocalId>,
     pub labels: FxHashMap<LabelId, TargetId>,
     pub placed_labels: FxHashSet<LabelId>,
-targets: usize,
+    targets: usize,
     /// The list that statements are being added to, and their place.
     code: Vec<Statement>,
     pub place: Place,
@@ -47,7 +47,8 @@ impl<'p, 'a, 'r> Builder<'p, 'a, 'r> {
             locals: PrimaryMap::new(),
             variables: FxHashMap::default(),
             labels: FxHashMap::default(),
-            placed_labels: FxHashSet::default(), targets: 0,
+            placed_labels: FxHashSet::default(),
+            targets: 0,
             code: Vec::new(),
             place,
             nesting: 0,
@@ -80,8 +81,12 @@ impl<'p, 'a, 'r> Builder<'p, 'a, 'r> {
         builder.begin_activation();
         builder.statements(&tree.body);
         builder.locate(tree.closing_brace);
-// A label in an operand that is never evaluated still has an address.
-for &label in &tree.addressed_labels { if !builder.placed_labels.contains(&label) { builder.place_if_targeted(label); } }
+        // A label in an operand that is never evaluated still has an address.
+        for &label in &tree.addressed_labels {
+            if !builder.placed_labels.contains(&label) {
+                builder.place_if_targeted(label);
+            }
+        }
         if !matches!(builder.code.last(), Some(Statement { kind: StatementKind::Return(_), place }) if *place == builder.place)
         {
             builder.leave(None);

@@ -31,7 +31,11 @@ impl Builder<'_, '_, '_> {
             &StatementKind::Label(label) => {
                 if self.tree.is_some_and(|tree| tree.labels[label].is_target) {
                     let target = self.target_for(label);
-                    self.emit(Clight::Target(target)); self.placed_labels.insert(label); } } &StatementKind::Goto(label) => {
+                    self.emit(Clight::Target(target));
+                    self.placed_labels.insert(label);
+                }
+            }
+            &StatementKind::Goto(label) => {
                 let jump = match self.innermost_loop {
                     (Some(next), _) if next == label => Clight::Continue,
                     (_, Some(exit)) if exit == label => Clight::Break,
@@ -101,7 +105,7 @@ impl Builder<'_, '_, '_> {
     }
 
     /// Places a label that has no statement, if a `Goto` needs it: a `break` in the condition of an inner loop does.
-pub fn place_if_targeted(&mut self, label: LabelId) {
+    pub fn place_if_targeted(&mut self, label: LabelId) {
         if let Some(&target) = self.labels.get(&label) {
             self.emit(Clight::Target(target));
         }

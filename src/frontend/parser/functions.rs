@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use cranelift_entity::EntityRef;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Parser;
 use super::declarators::{Declarator, Naming, Parameters};
@@ -29,6 +29,8 @@ pub struct OpenFunction {
     first_variable: VariableId,
     /// Its variables that nested functions use.
     pub captured: Vec<VariableId>,
+    /// The names that have been reported as undeclared in it.
+    pub undeclared: FxHashSet<Name>,
     pub labels: Labels,
     /// How many named labels and cases there have been.
     pub placed_labels: usize,
@@ -58,6 +60,7 @@ impl OpenFunction {
             rest: None,
             first_variable: checker.variables.next_key(),
             captured: Vec::new(),
+            undeclared: FxHashSet::default(),
             labels: Labels::default(),
             placed_labels: 0,
             last_expression_end: 0,

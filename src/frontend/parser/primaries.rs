@@ -98,8 +98,10 @@ impl Parser<'_, '_> {
         } else if is_call {
             return self.implicit_function(token);
         }
+        if !self.function.undeclared.insert(token.name) {
+            return Err(Reported);
+        }
         let message = self.with_suggestion(format!("`{text}` is not declared"), token.name, false);
-        self.ordinary.bind(token.name, Binding::Invalid, token.span);
         Err(self.error(token.span, message))
     }
 

@@ -21,7 +21,7 @@ pub enum Binding {
     Register(u8, Type),
     Constant(i128, Type),
     Typedef(Type),
-    /// Its declaration, or the lack of one, has been reported.
+    /// Its declaration has been reported as wrong.
     Invalid,
 }
 

@@ -51,7 +51,14 @@ fn utf16_is_named() {
 
 #[test]
 fn a_caret_follows_bytes_that_are_not_utf8() {
-    expect![""].assert_eq(&Project::of(AVR, b"/* \xE9\xE9 */\tint x = y;").compile().1);
+    expect![[r#"
+        error: `y` is not declared
+         --> main.c:1:18
+          |
+        1 | /* �� */    int x = y;
+          |                     ^
+    "#]]
+    .assert_eq(&Project::of(AVR, b"/* \xE9\xE9 */\tint x = y;").compile().1);
 }
 
 #[test]
@@ -71,7 +78,17 @@ fn headers_are_found_in_order_and_the_output_keeps_tokens_apart() {
     project.request.definitions = vec!["LEVEL=3".into(), "GONE".into()];
     project.request.undefinitions = vec!["GONE".into()];
     let text = preprocess(&project.request, &project.chip).text.unwrap();
-    expect![""].assert_eq(&project.without_folder(str::from_utf8(&text).unwrap()));
+    expect![[r##"
+        # 1 "sub/shared.h"
+        beside
+        # 1 "first/shared.h"
+        first
+        # 3 "second/shared.h"
+          second 3
+        # 5 "main.c"
+        - - 3 GONE
+    "##]]
+    .assert_eq(&project.without_folder(str::from_utf8(&text).unwrap()));
 }
 
 #[test]

@@ -9,7 +9,7 @@ use super::{AVR, MCS51, Project};
 /// Compares the listing of `main`.
 fn check(chip: &str, text: &str, expected: Expect) {
     let listing = Project::of(chip, text).program().to_string();
-    let start = listing[..listing.find(" main(").unwrap()].rfind('\n').unwrap() + 1;
+    let start = listing[..listing.find("\"main\"(").unwrap()].rfind('\n').map_or(0, |newline| newline + 1);
     expected.assert_eq(listing[start..].split_inclusive("\n}\n").next().unwrap());
 }
 
@@ -21,21 +21,76 @@ fn function_names(program: &Program) -> Vec<&str> {
 
 #[test]
 fn conditions_are_control_flow() {
-    check(AVR, "int a, b, c; int main(void) { if (a && !(b < 2 || c)) a = 1; else b = a == c; }", expect![""]);
+    check(
+        AVR,
+        "int a, b, c; int main(void) { if (a && !(b < 2 || c)) a = 1; else b = a == c; }",
+        expect![[r#"
+        function f0 "main"() -> i16 {
+            if g0:i16 {                                              ; line 1
+                if (g1:i16 <s 2:i16) {
+                    goto target1
+                } else {
+                    if g2:i16 {
+                        target1:
+                        target0:
+                        g1:i16 = (g0:i16 == g2:i16)
+                    } else {
+                        g0:i16 = 1:i16
+                    }
+                }
+            } else {
+                goto target0
+            }
+            return 0:i16
+        }
+    "#]],
+    );
 }
 
 #[test]
 fn a_volatile_byte_is_updated_in_one_step() {
     let text = "__sfr __at(0x90) P1; volatile struct { char low : 4, high : 1; } flags;
         int main(void) { P1 |= 2; P1 &= ~1; flags.high = 1; P1 += 1; return P1 ^= 4; }";
-    check(MCS51, text, expect![""]);
+    check(
+        MCS51,
+        text,
+        expect![[r#"
+        function f0 "main"() -> i16 {
+            u8 x0
+            u8 x1
+            u8 x2
+            volatile [0x90:sfr*]:u8 |= 2:u8                          ; line 2
+            volatile [0x90:sfr*]:u8 &= 254:u8
+            volatile g0:a0.0:u8 |= 16:u8
+            x0 = volatile [0x90:sfr*]:u8
+            volatile [0x90:sfr*]:u8 = (u8)((i16)x0 + 1:i16)
+            x1 = volatile [0x90:sfr*]:u8
+            x2 = (u8)((i16)x1 ^ 4:i16)
+            volatile [0x90:sfr*]:u8 = x2
+            return (i16)x2
+            return 0:i16
+        }
+    "#]],
+    );
 }
 
 #[test]
 fn parts_are_named_and_bit_fields_touch_only_their_bytes() {
     let text = "struct record { long skipped : 17, field : 9; int cells[3]; };
         int main(void) { struct record local = {0}; local.cells[2] = 5; return local.field; }";
-    check(AVR, text, expect![""]);
+    check(
+        AVR,
+        text,
+        expect![[r#"
+        function f0 "main"() -> i16 {
+            a1 x0 "local"
+            clear x0                                                 ; line 2
+            x0.8:i16 = 5:i16
+            return (i16)(i32)((i16)(x0.2:u16 << 6:u8) >>s 7:u8)
+            return 0:i16
+        }
+    "#]],
+    );
 }
 
 #[test]
