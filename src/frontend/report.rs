@@ -76,7 +76,7 @@ impl Report {
         for name in unknown {
             let known = warnings::FLAGS.iter().map(|&(flag, _)| flag.into());
             let message = Message::from(format!("there is no warning named `{name}`")).suggest(name, known);
-            report.warn(Warning::UnknownWarning, None, message);
+            report.warn(Warning::UnknownFlag, None, message);
         }
         report
     }

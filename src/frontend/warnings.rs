@@ -38,7 +38,7 @@ warnings! {
     TypeLimits "type-limits" true,
     Uninitialised "uninitialized" true,
     UnknownPragmas "unknown-pragmas" true,
-    UnknownWarning "unknown-warning-option" true,
+    UnknownFlag "unknown-warning-option" true,
     UnusedVariable "unused-variable" false,
     VariableArguments "varargs" true,
 }

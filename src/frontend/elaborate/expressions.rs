@@ -271,6 +271,7 @@ impl Builder<'_, '_, '_> {
             [Statement { kind: StatementKind::Goto(_) | StatementKind::Break | StatementKind::Continue, .. }] => {
                 either.clone()
             }
+            &[Statement { kind: StatementKind::Target(target), .. }, ..] => self.single(StatementKind::Goto(target)),
             _ => {
                 let target = self.new_target();
                 either.insert(

@@ -25,25 +25,24 @@ fn conditions_are_control_flow() {
         AVR,
         "int a, b, c; int main(void) { if (a && !(b < 2 || c)) a = 1; else b = a == c; }",
         expect![[r#"
-        function f0 "main"() -> i16 {
-            if g0:i16 {                                              ; line 1
-                if (g1:i16 <s 2:i16) {
-                    goto target1
-                } else {
-                    if g2:i16 {
-                        target1:
-                        target0:
-                        g1:i16 = (g0:i16 == g2:i16)
+            function f0 "main"() -> i16 {
+                if g0:i16 {                                              ; line 1
+                    if (g1:i16 <s 2:i16) {
+                        goto target0
                     } else {
-                        g0:i16 = 1:i16
+                        if g2:i16 {
+                            target0:
+                            g1:i16 = (g0:i16 == g2:i16)
+                        } else {
+                            g0:i16 = 1:i16
+                        }
                     }
+                } else {
+                    goto target0
                 }
-            } else {
-                goto target0
+                return 0:i16
             }
-            return 0:i16
-        }
-    "#]],
+        "#]],
     );
 }
 
