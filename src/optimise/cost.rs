@@ -1,16 +1,20 @@
 //! Rough sizes and frequencies, for the passes that trade space for time.
 
+use std::cell::LazyCell;
+
 use cranelift_entity::SecondaryMap;
 use takt_semantics::data::FunctionId;
-use takt_semantics::operators::Binary;
+use takt_semantics::operators::{Binary, mask, signed};
 use takt_semantics::rtl::{Block, BlockId, Expression, Function, Operand, Operation, Terminator};
 
 use super::context::Functions;
-use crate::analysis::{CallGraph, Flow};
+use super::edit::exits;
+use crate::analysis::{CallGraph, Definitions, Flow, LoopId};
 use crate::options::Options;
 
 /// How often a loop is assumed to repeat.
 const TRIPS: f32 = 8.0;
+const MAX_FREQUENCY: f32 = 1e9;
 /// Code that is thought to run this often in a run is worth making larger.
 pub const HOT: f32 = 6.0;
 
@@ -86,12 +90,18 @@ fn expression_size(function: &Function, expression: Expression, bytes: u32) -> u
     }
 }
 
-/// How often each block runs for one call: each way out of a branch is as likely as the next, and a loop multiplies.
+/// How often each block runs for one call: each way out of a branch is as likely as the next, and a loop
+/// multiplies by its likely count.
 pub fn block_frequencies(function: &Function, flow: &Flow) -> SecondaryMap<BlockId, f32> {
     let mut frequencies: SecondaryMap<BlockId, f32> = SecondaryMap::new();
     let mut shares: SecondaryMap<BlockId, f32> = SecondaryMap::new();
+    let mut counts: SecondaryMap<LoopId, f32> = SecondaryMap::new();
+    let definitions = LazyCell::new(|| Definitions::of(function));
+    for (id, found) in flow.loops.iter().rev() {
+        let trips = likely_trips(function, flow, id, &definitions).unwrap_or(TRIPS);
+        counts[id] = (found.parent.map_or(1.0, |parent| counts[parent]) * trips).min(MAX_FREQUENCY);
+    }
     for &block in &flow.order {
-        let depth = flow.loop_depth(block);
         // A block's share of its loop's iterations. Leaving a loop gives back the share with which it was entered.
         let share_from = |from: BlockId| {
             let left = std::iter::successors(flow.loop_of(from), |&inner| flow.loops[inner].parent);
@@ -106,9 +116,40 @@ pub fn block_frequencies(function: &Function, flow: &Flow) -> SecondaryMap<Block
         let share: f32 = forward.map(|&from| share_from(from)).sum();
         shares[block] =
             flow.dominator(block).map_or(1.0, |above| share.clamp(shares[above] / 4.0, shares[above]).max(0.125));
-        frequencies[block] = shares[block] * TRIPS.powi(depth.min(6) as i32);
+        frequencies[block] = shares[block] * flow.loop_of(block).map_or(1.0, |id| counts[id]);
     }
     frequencies
+}
+
+/// The count of a loop whose top or bottom compares a constant with a counter that starts at one. A loop with another
+/// way out is thought to get halfway.
+fn likely_trips(function: &Function, flow: &Flow, id: LoopId, definitions: &Definitions) -> Option<f32> {
+    let header = flow.loops[id].header;
+    let edges_in =
+        |from: BlockId| function.blocks[from].terminator.edges().into_iter().find(|edge| edge.target == header);
+    let (entry, back) = (edges_in(flow.predecessors(header)[0])?, edges_in(flow.loops[id].latches[0])?);
+    let exits = exits(function, flow, id);
+    let trips = exits.iter().find_map(|&(block, _)| {
+        let Terminator::Branch { condition, .. } = function.blocks[block].terminator else { return None };
+        let tested = match definitions.expression(condition.left) {
+            Some(Expression::Resize(inner) | Expression::SignExtend(inner)) => inner,
+            _ => condition.left,
+        };
+        let mut counters = function.blocks[header].parameters.iter().zip(&back.arguments);
+        let index = counters.position(|(&parameter, &next)| tested == parameter.into() || tested == next)?;
+        let Expression::Binary(Binary::Add, _, Operand::Constant(step, width)) =
+            definitions.expression(back.arguments[index])?
+        else {
+            return None;
+        };
+        let (distance, step) =
+            (condition.right.as_constant()?.wrapping_sub(entry.arguments[index].as_constant()?), signed(step, width));
+        Some(
+            (if step < 0 { distance.wrapping_neg() } else { distance } & mask(width)) as f32
+                / step.unsigned_abs().max(1) as f32,
+        )
+    })?;
+    Some((if exits.len() > 1 { trips / 2.0 } else { trips }).clamp(1.0, 1000.0))
 }
 
 /// How often each function is called in a run. Recursion counts as a loop.
@@ -133,7 +174,7 @@ pub fn function_frequencies(
                     let direct = callee.as_function();
                     let targets = if direct.is_some() { direct.as_slice() } else { &calls.address_taken };
                     for &target in targets.iter().filter(|&&target| calls.component(target) != calls.component(id)) {
-                        frequencies[target] = (frequencies[target] + own * blocks[block]).min(1e9);
+                        frequencies[target] = (frequencies[target] + own * blocks[block]).min(MAX_FREQUENCY);
                     }
                 }
             }

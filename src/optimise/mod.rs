@@ -89,7 +89,7 @@ pub fn passes(options: &Options) -> Vec<Pass<Program>> {
         &[UNUSED_DATA, SPLIT_GLOBALS, LOCALISE, FORWARD, THREAD, NARROW, RANGES, ROTATE, UNROLL, SPLIT_SLOTS],
         &[FORWARD, DEAD_STORES, INVARIANTS, PROMOTE, SHARE_CALLS, THREAD, CONVERT, DISTRIBUTE, HOIST],
         // Walking pointers and counters that run down hide ranges, so they come after all that uses those.
-        &[NARROW, RANGES, DIVIDE, NARROW, INVARIANTS, STRENGTH, COUNT_DOWN, NARROW, UNUSED_DATA],
+        &[NARROW, RANGES, DIVIDE, NARROW, INVARIANTS, STRENGTH, COUNT_DOWN, FORWARD, NARROW, UNUSED_DATA],
         &[MERGE_TAILS, SINK, PRUNE, ADDRESSES, SCHEDULE],
     ];
     // The 8051 counts and jumps in one instruction, and its pointers change after this.

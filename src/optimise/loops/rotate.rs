@@ -1,6 +1,6 @@
 //! Moves a loop's test from its top to its bottom, by giving the way in a copy of the header.
 
-use takt_semantics::rtl::{Function, Program, Terminator};
+use takt_semantics::rtl::{BlockId, Function, Operand, Program, Terminator};
 
 use super::Loops;
 use crate::analysis::{Facts, LoopId};
@@ -40,9 +40,20 @@ fn rotate(function: &mut Function, context: &Context) -> bool {
     true
 }
 
+/// A loop that has a test at both ends is turned if that brings the test of its counter to the bottom.
 fn tests_at_top(function: &Function, loops: &Loops, id: LoopId) -> bool {
     let (header, latch) = (loops.header(id), loops.latch(id));
+    let tests_one_of = |block: BlockId, counters: &[Operand]| {
+        let tested = function.blocks[block].terminator.operands();
+        tested.iter().any(|operand| operand.as_value().is_some() && counters.contains(operand))
+            && tested.iter().any(|&&operand| loops.is_invariant(operand, id))
+    };
+    let parameters: Vec<Operand> =
+        function.blocks[header].parameters.iter().map(|&parameter| parameter.into()).collect();
+    let back = function.blocks[latch].terminator.edges().into_iter().filter(|edge| edge.target == header);
+    let counters: Vec<Operand> = back.flat_map(|edge| &edge.arguments).chain(&parameters).copied().collect();
     matches!(function.blocks[header].terminator, Terminator::Branch { .. })
         && loops.has_exit(function, header, id)
-        && !loops.has_exit(function, latch, id)
+        && (!loops.has_exit(function, latch, id)
+            || tests_one_of(header, &parameters) && !tests_one_of(latch, &counters))
 }

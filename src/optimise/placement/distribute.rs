@@ -35,6 +35,8 @@ struct Move {
     /// Of the instruction in the join.
     index: usize,
     result: Value,
+    /// The index of an earlier instruction that it needs, and the block to which that goes.
+    raised: Option<(usize, BlockId)>,
     /// Each edge into the join, and the expression on it.
     edges: Vec<(BlockId, usize, Expression)>,
 }
@@ -50,13 +52,24 @@ fn find(
     let code = &function.blocks[join];
     code.instructions.iter().enumerate().filter(|_| !code.parameters.is_empty()).find_map(|(index, instruction)| {
         let Operation::Compute { result, expression } = instruction.operation else { return None };
+        if matches!(expression, Expression::Select(..)) {
+            return None;
+        }
         let width = function.widths[result];
-        let mut local = expression
-            .operands()
-            .into_iter()
-            .filter_map(|operand| operand.as_value())
-            .filter(|&value| homes[value] == Some(join));
-        let parameter = local.next().filter(|&value| uses[value] == 1 && local.next().is_none())?;
+        let is_local = |operand: &&Operand| operand.as_value().is_some_and(|value| homes[value] == Some(join));
+        // The other operand may be computed in the join too, if it can be computed before the paths part.
+        let early = |operand: &Operand| {
+            code.instructions[..index].iter().position(|earlier| match earlier.operation {
+                Operation::Compute { result, expression } if *operand == result.into() => {
+                    !expression.operands().iter().any(is_local)
+                        && is_always_defined(expression, function.widths[result])
+                }
+                _ => false,
+            })
+        };
+        let raised = expression.operands().into_iter().find_map(early).zip(flow.dominator(join));
+        let mut local = expression.operands().into_iter().filter(is_local).filter(|operand| early(operand).is_none());
+        let parameter = local.next()?.as_value().filter(|&value| uses[value] == 1 && local.next().is_none())?;
         let position = code.parameters.iter().position(|&other| other == parameter)?;
         // A wider parameter would cost more copies than a free extension.
         if width > function.widths[parameter] || !is_always_defined(expression, width) {
@@ -80,6 +93,7 @@ fn find(
             join,
             index,
             result,
+            raised,
             edges,
         })
     })
@@ -100,9 +114,13 @@ fn vanishes(expression: Expression, width: Width, globals: &Globals) -> bool {
     }
 }
 
-fn carry_out(function: &mut Function, &Move { join, index, result, ref edges }: &Move) {
+fn carry_out(function: &mut Function, &Move { join, index, result, raised, ref edges }: &Move) {
     function.blocks[join].instructions.remove(index);
     function.blocks[join].parameters.push(result);
+    if let Some((index, above)) = raised {
+        let instruction = function.blocks[join].instructions.remove(index);
+        function.blocks[above].instructions.push(instruction);
+    }
     for &(from, edge, expression) in edges {
         let (block, width) = (split_edge(function, from, edge), function.widths[result]);
         let argument = append(function, block, |emitter| emitter.compute(expression, width));

@@ -1,4 +1,4 @@
-//! Removes needless blocks, branches and parameters. Marks move onto edges or into blocks, and keep their order.
+//! Removes needless blocks and branches. Marks move onto edges or into blocks, and keep their order.
 
 use cranelift_entity::SecondaryMap;
 use takt_semantics::marks::{Mark, Marks};
@@ -7,79 +7,16 @@ use takt_semantics::rtl::{
     Arm, Block, BlockId, Condition, Edge, Function, Instruction, Operand, Operation, Terminator, Value,
 };
 
-use super::use_counts;
+use super::{parameters, use_counts};
 use crate::analysis::Flow;
-use crate::optimise::edit::{Substitution, edge_marks, remove_unreachable, retain_by};
+use crate::optimise::edit::{Substitution, edge_marks, remove_unreachable};
 
 /// Returns the flow of the result, and whether anything changed.
 pub fn clean(function: &mut Function, marks: &mut Marks) -> (Flow, bool) {
     let flow = remove_unreachable(function);
-    let changed = remove_constant_parameters(function, &flow) | bypass_empty_blocks(function, &flow, marks);
+    let changed = parameters::remove_redundant(function, &flow) | bypass_empty_blocks(function, &flow, marks);
     let flow = if changed { remove_unreachable(function) } else { flow };
     if merge_chains(function, &flow) { (Flow::of(function), true) } else { (flow, changed) }
-}
-
-/// A parameter to which only one operand ever flows is that operand. Each is first assumed to be one, so that values
-/// which merely circle through nested loops are found too.
-fn remove_constant_parameters(function: &mut Function, flow: &Flow) -> bool {
-    // `Some(None)`: nothing is known to flow there yet. A parameter that stands for itself is needed.
-    let mut sources: SecondaryMap<Value, Option<Option<Operand>>> = SecondaryMap::new();
-    let joins: Vec<BlockId> =
-        flow.order[1..].iter().copied().filter(|&block| !function.blocks[block].parameters.is_empty()).collect();
-    let mut incoming: SecondaryMap<BlockId, Vec<&[Operand]>> = SecondaryMap::new();
-    for edge in flow.order.iter().flat_map(|&block| function.blocks[block].terminator.edges()) {
-        if !edge.arguments.is_empty() {
-            incoming[edge.target].push(&edge.arguments);
-        }
-    }
-    joins.iter().flat_map(|&block| &function.blocks[block].parameters).for_each(|&value| sources[value] = Some(None));
-    let mut changed = true;
-    while std::mem::take(&mut changed) {
-        for &block in &joins {
-            for (index, &parameter) in function.blocks[block].parameters.iter().enumerate() {
-                let itself = Operand::Value(parameter);
-                if sources[parameter] == Some(Some(itself)) {
-                    continue;
-                }
-                let resolve =
-                    |operand: Operand| operand.as_value().and_then(|value| sources[value]).unwrap_or(Some(operand));
-                let others =
-                    incoming[block].iter().map(|arguments| arguments[index]).filter(|&argument| argument != itself);
-                // The first edge is a forward one, so its source is up to date. A back edge may lag by one sweep.
-                let mut flowing = others.filter_map(resolve);
-                let first = flowing.next();
-                let lags = |operand: Operand| sources[parameter] == Some(Some(operand)) && first != Some(operand);
-                let agree = flowing.all(|operand| Some(operand) == first || lags(operand));
-                let source = Some(if agree { first } else { Some(itself) });
-                changed |= std::mem::replace(&mut sources[parameter], source) != source;
-            }
-        }
-    }
-    let mut substitution = Substitution::default();
-    let mut any = false;
-    for &block in &joins {
-        let replacement =
-            |&parameter: &Value| sources[parameter].flatten().filter(|&source| source != parameter.into());
-        let replacements: Vec<Option<Operand>> = function.blocks[block].parameters.iter().map(replacement).collect();
-        if replacements.iter().all(Option::is_none) {
-            continue;
-        }
-        any = true;
-        for (&parameter, &replacement) in function.blocks[block].parameters.iter().zip(&replacements) {
-            replacement.into_iter().for_each(|operand| substitution.replace(parameter, operand));
-        }
-        let keep: Vec<bool> = replacements.iter().map(Option::is_none).collect();
-        retain_by(&mut function.blocks[block].parameters, &keep);
-        for from in flow.distinct_predecessors(block) {
-            let edges = function.blocks[from].terminator.edges_mut();
-            edges
-                .into_iter()
-                .filter(|edge| edge.target == block)
-                .for_each(|edge| retain_by(&mut edge.arguments, &keep));
-        }
-    }
-    substitution.apply(function);
-    any
 }
 
 /// Leads edges past blocks that only pass marks and jump. Branches whose edges then agree become jumps.

@@ -7,6 +7,7 @@ pub mod constants;
 mod conversions;
 mod dead;
 mod graph;
+mod parameters;
 mod pointers;
 mod values;
 

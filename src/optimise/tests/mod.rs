@@ -78,9 +78,9 @@ fn every_pass_keeps_the_trace_of_random_programs() {
         }
     }
     println!("programs changed: {changes:?}");
-    // The generator makes no recursion, no structs and few constant calls; the corpus has those.
-    changes.retain(|name, count| {
-        *count == 0 && !["tail-recursion", "split-globals", "fold-calls", "switch-tables", "share-calls"].contains(name)
-    });
+    // Random programs seldom have what these look for; `effects` has a program for each.
+    let rare =
+        ["tail-recursion", "split-globals", "fold-calls", "switch-tables", "share-calls", "addresses", "specialise"];
+    changes.retain(|name, count| *count == 0 && !rare.contains(name));
     assert!(changes.is_empty(), "never exercised: {changes:?}");
 }
