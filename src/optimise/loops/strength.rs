@@ -92,7 +92,7 @@ fn choose(function: &Function, evolution: &Evolution, facts: &Facts, context: &C
             .filter(|&step| step != 0 && pays(group[0].memory, step, definitions, context))?;
         let least = group.iter().map(|access| i64::from(access.memory.offset)).min()?;
         // The AVR steps down before an access, and up after it.
-        let steps_first = context.family == Family::Avr && group.len() == 1 && -step == group[0].size.into();
+        let steps_first = context.family == Family::Avr && group.len() == 1 && -step == i64::from(group[0].size);
         Some(Walker { pointer, step, bias: if steps_first { least - step } else { least } })
     };
     groups.into_iter().filter_map(walker).take(MAX_POINTERS).collect()
