@@ -4,7 +4,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
 use takt_semantics::data::GlobalId;
 use takt_semantics::operators::{Width, signed};
-use takt_semantics::rtl::{Base, Expression, Function, Memory, Operand, Operation, Value};
+use takt_semantics::rtl::{Base, BlockId, Expression, Function, Memory, Operand, Operation, Value};
 
 /// Bounds the walk along a chain of pointer steps.
 const MAX_ADDRESS_STEPS: usize = 8;
@@ -12,6 +12,7 @@ const MAX_ADDRESS_STEPS: usize = 8;
 /// A snapshot: it does not follow later changes to the function.
 pub struct Definitions {
     expressions: SecondaryMap<Value, Option<Expression>>,
+    homes: SecondaryMap<Value, Option<BlockId>>,
     widths: PrimaryMap<Value, Width>,
 }
 
@@ -45,7 +46,12 @@ impl Definitions {
                 expressions[result] = Some(expression);
             }
         }
-        Self { expressions, widths: function.widths.clone() }
+        Self { expressions, homes: homes(function), widths: function.widths.clone() }
+    }
+
+    /// The block that defines the operand, if it is a value.
+    pub fn home(&self, operand: Operand) -> Option<BlockId> {
+        self.homes[operand.as_value()?]
     }
 
     pub fn expression(&self, operand: Operand) -> Option<Expression> {
@@ -87,4 +93,15 @@ impl Definitions {
             _ => Address { root: Root::Pointer(pointer), indices, offset },
         }
     }
+}
+
+/// The block that defines each value.
+pub fn homes(function: &Function) -> SecondaryMap<Value, Option<BlockId>> {
+    let mut homes = SecondaryMap::new();
+    homes.resize(function.widths.len());
+    for (id, block) in function.blocks.iter() {
+        let results = block.instructions.iter().flat_map(|instruction| instruction.operation.results());
+        block.parameters.iter().chain(results).for_each(|&value| homes[value] = Some(id));
+    }
+    homes
 }

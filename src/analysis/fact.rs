@@ -135,6 +135,11 @@ impl Fact {
         self.tightened().unwrap_or(Self::any(self.width))
     }
 
+    /// The least and greatest values, read as signed or as unsigned.
+    pub fn interval(self, is_signed: bool) -> Interval {
+        if is_signed { self.signed_interval() } else { self.unsigned_interval() }
+    }
+
     fn unsigned_interval(self) -> Interval {
         (self.low.into(), self.high.into())
     }

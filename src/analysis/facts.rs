@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use takt_semantics::operators::{Binary, Comparison, Width, mask, signed};
 use takt_semantics::rtl::{BlockId, Condition, Expression, Function, Memory, Operand, Operation, Terminator, Value};
 
-use super::{Definitions, Fact, Flow, Summaries};
+use super::{Definitions, Fact, Flow, LoopId, Summaries};
 
 /// Keeps queries cheap for a value that a long chain of conditions tests.
 const MAX_CONSTRAINTS: usize = 24;
@@ -64,6 +64,7 @@ impl<'a> Facts<'a> {
         let order = flow.order_by_loops();
         facts.grow(function, &order, summaries);
         if order.iter().any(|&block| flow.closes_cycle(block)) {
+            flow.loops.keys().for_each(|id| _ = facts.relate_counters(function, id));
             facts.shrink(function, &order, summaries);
         }
         facts
@@ -258,6 +259,27 @@ impl<'a> Facts<'a> {
                 }
             }
         }
+    }
+
+    /// If the test at the bottom of a loop also holds on the way in, it holds of the header's parameter.
+    fn relate_counters(&mut self, function: &Function, id: LoopId) -> Option<()> {
+        let header = self.flow.loops[id].header;
+        let [before, latch] = *self.flow.predecessors(header) else { return None };
+        let edge_of = |from: BlockId| function.blocks[from].terminator.edges().into_iter().enumerate().find(|(_, edge)| edge.target == header);
+        let ((way_in, entering), (way_back, repeating)) = (edge_of(before)?, edge_of(latch)?);
+        let Condition { comparison, left, right } = *edge_conditions(function, latch, way_back).first()?;
+        for (counter, other, swapped) in [(left, right, false), (right, left, true)] {
+            let Some(index) = repeating.arguments.iter().position(|&argument| argument == counter) else { continue };
+            let first = entering.arguments[index];
+            let (left, right) = if swapped { (other, first) } else { (first, other) };
+            let is_invariant = self.definitions.home(other).is_some_and(|home| !self.flow.is_in_loop(home, id));
+            if is_invariant && self.decide_on_edge(function, before, way_in, Condition { comparison, left, right }) == Some(true) {
+                let parameter = function.blocks[header].parameters[index].into();
+                self.constrain(parameter, header, Constraint::Relation { comparison, swapped, other });
+                self.constrain(other, header, Constraint::Relation { comparison, swapped: !swapped, other: parameter });
+            }
+        }
+        Some(())
     }
 
     /// Takes back what growth overshot. A sweep from a sound solution gives a sound one.

@@ -14,7 +14,7 @@ mod uses;
 
 pub use alias::{Aliases, Effects, Objects};
 pub use calls::CallGraph;
-pub use definitions::{Address, Definitions, Root};
+pub use definitions::{Address, Definitions, Root, homes};
 pub use demand::{demanded_bits, demanded_bits_given};
 pub use fact::{Fact, bytes_for};
 pub use facts::{Facts, transfer};

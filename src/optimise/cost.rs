@@ -10,7 +10,7 @@ use takt_semantics::rtl::{Block, BlockId, Expression, Function, Operand, Operati
 use super::context::Functions;
 use super::edit::exits;
 use crate::analysis::{CallGraph, Definitions, Flow, LoopId};
-use crate::options::Options;
+use crate::options::{Level, Options};
 
 /// How often a loop is assumed to repeat.
 const TRIPS: f32 = 8.0;
@@ -18,11 +18,44 @@ const MAX_FREQUENCY: f32 = 1e9;
 /// Code that is thought to run this often in a run is worth making larger.
 pub const HOT: f32 = 6.0;
 
-/// How many instructions one pass may add for speed: in proportion to the program, and no more than half of what is
-/// left of three quarters of the flash, at two bytes each.
-pub fn growth_budget(functions: &Functions, options: &Options) -> u32 {
-    let total: u32 = functions.values().map(function_size).sum();
-    ((options.chip.flash_bytes * 3 / 8).saturating_sub(total) / 2).min(total / 2 + 200)
+/// One percent of the program's time is worth this many percent of its size.
+const SIZE_PER_TIME: f32 = 5.0;
+/// A program counts as at least this large, since its start-up code and data are not seen here.
+const MIN_SIZE: u32 = 300;
+
+/// A guess at where the program's time goes.
+pub struct Profile {
+    /// How often each function is called in a run.
+    pub calls: SecondaryMap<FunctionId, f32>,
+    /// How many instructions a pass may add for speed without coming near the end of the flash.
+    pub room: u32,
+    size: u32,
+    time: f32,
+}
+
+impl Profile {
+    pub fn of(functions: &Functions, graph: &CallGraph, entry: FunctionId, options: &Options) -> Self {
+        let calls = function_frequencies(functions, graph, entry);
+        let size: u32 = functions.values().map(function_size).sum();
+        let time_of = |(id, function): (FunctionId, &Function)| {
+            let frequencies = block_frequencies(function, &Flow::of(function));
+            calls[id] * function.blocks.iter().map(|(block, code)| frequencies[block] * block_size(function, code) as f32).sum::<f32>()
+        };
+        let time = functions.iter().map(time_of).sum();
+        // Half of what is left of three quarters of the flash, at two bytes an instruction.
+        let room = if options.level == Level::Speed { (options.chip.flash_bytes * 3 / 8).saturating_sub(size) / 2 } else { 0 };
+        Self { calls, room, size: size.max(MIN_SIZE), time }
+    }
+
+    /// How many instructions one pass may add in all.
+    pub fn budget(&self) -> u32 {
+        self.room.min(self.size)
+    }
+
+    /// Whether saving this many cycles in a run is worth this many more instructions.
+    pub fn is_worth(&self, cycles: f32, growth: u32) -> bool {
+        growth <= self.room && cycles * SIZE_PER_TIME * self.size as f32 >= growth as f32 * self.time
+    }
 }
 
 /// About how many instructions an 8-bit core needs for the function.

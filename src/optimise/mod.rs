@@ -22,11 +22,10 @@ use takt_semantics::rtl::Program;
 use crate::options::{Level, Options};
 use crate::pass::Pass;
 
-/// Defines passes that cannot fail.
+/// Defines passes that cannot fail. Each is described in `proofs-notes/`, under its name.
 macro_rules! passes {
-    ($($(#[$comment:meta])* $visibility:vis $constant:ident: $name:literal = $run:path;)*) => {$(
-        $(#[$comment])*
-        $visibility const $constant: Pass<Program> = Pass {
+    ($($constant:ident: $name:literal = $run:path;)*) => {$(
+        pub const $constant: Pass<Program> = Pass {
             name: $name,
             run: |program, options| {
                 $run(program, options);
@@ -37,14 +36,10 @@ macro_rules! passes {
 }
 
 passes! {
-    /// Drops what the entry cannot reach.
-    pub PRUNE: "prune" = prune::run;
-    /// Cleans up the graph, folds constants, numbers values and removes dead code.
-    pub SIMPLIFY: "simplify" = simplify::run;
-    /// Computes no more bytes of a value than are demanded.
-    pub NARROW: "narrow" = widths::narrow::run;
-    /// Drops and narrows parameters and results.
-    pub SIGNATURES: "signatures" = calls::signatures::run;
+    PRUNE: "prune" = prune::run;
+    SIMPLIFY: "simplify" = simplify::run;
+    NARROW: "narrow" = widths::narrow::run;
+    SIGNATURES: "signatures" = calls::signatures::run;
     RANGES: "ranges" = widths::ranges::run;
     DIVIDE: "divide" = widths::divide::run;
     SPLIT_SLOTS: "split-slots" = memory::slots::run;
@@ -71,6 +66,7 @@ passes! {
     SCHEDULE: "schedule" = placement::schedule::run;
     ROTATE: "rotate" = loops::rotate::run;
     INVARIANTS: "invariants" = loops::invariants::run;
+    TABULATE: "tabulate" = loops::tabulate::run;
     UNROLL: "unroll" = loops::unroll::run;
     STRENGTH: "strength" = loops::strength::run;
     COUNT_DOWN: "count-down" = loops::count_down::run;
@@ -84,25 +80,25 @@ pub fn passes(options: &Options) -> Vec<Pass<Program>> {
     let groups: [&[Pass<Program>]; 7] = [
         // Each function is first made small, so that the inliner sees its real size.
         &[PRUNE, SIMPLIFY, SPLIT_SLOTS, UNUSED_DATA, NARROW, TAIL_RECURSION, FOLD_CALLS, PRUNE, SIGNATURES],
-        &[FORWARD, SHARE_CALLS, THREAD, MERGE_TAILS, RANGES, SWITCH_TABLES],
+        &[FORWARD, SHARE_CALLS, THREAD, MERGE_TAILS, RANGES, SWITCH_TABLES, ROTATE, TABULATE],
         &[INLINE, FOLD_CALLS, SIGNATURES, SPECIALISE, SIGNATURES, INLINE],
         &[UNUSED_DATA, SPLIT_GLOBALS, LOCALISE, FORWARD, THREAD, NARROW, RANGES, ROTATE, UNROLL, SPLIT_SLOTS],
         &[FORWARD, DEAD_STORES, INVARIANTS, PROMOTE, SHARE_CALLS, THREAD, CONVERT, DISTRIBUTE, HOIST],
-        // Walking pointers and counters that run down hide ranges, so they come after all that uses those.
-        &[NARROW, RANGES, DIVIDE, NARROW, INVARIANTS, STRENGTH, COUNT_DOWN, FORWARD, NARROW, UNUSED_DATA],
-        &[MERGE_TAILS, SINK, PRUNE, ADDRESSES, SCHEDULE],
+        &[NARROW, RANGES, DIVIDE, NARROW, INVARIANTS, FORWARD, UNUSED_DATA, MERGE_TAILS, PRUNE],
+        // The 8051's back end first narrows its pointers, and then asks for the last passes itself.
+        if options.chip.family == Family::Avr { LAST } else { &[] },
     ];
-    // The 8051 counts and jumps in one instruction, and its pointers change after this.
-    let repeats = options.level == Level::Speed && options.chip.family == Family::Avr;
-    let listed = groups.into_iter().flatten().map(|&Pass { name, run }| Pass { name, run });
-    listed.chain(repeats.then_some(REPEAT)).collect()
+    listed(&groups)
 }
 
-/// For a back end to run after it has changed the program. They leave the static objects as they are.
+/// Walking pointers and counters that run down hide ranges, so they come after all that uses those.
+const LAST: &[Pass<Program>] = &[STRENGTH, INVARIANTS, STRENGTH, COUNT_DOWN, NARROW, SINK, ADDRESSES, SCHEDULE, REPEAT];
+
+/// For a back end to run after it has changed the program's pointers. They leave objects at fixed addresses alone.
 pub fn clean_up_passes(options: &Options) -> Vec<Pass<Program>> {
-    if options.level == Level::Plain {
-        vec![SIMPLIFY]
-    } else {
-        vec![SIMPLIFY, NARROW, SIGNATURES, HOIST, SINK, SCHEDULE]
-    }
+    if options.level == Level::Plain { vec![SIMPLIFY] } else { listed(&[&[SIMPLIFY, NARROW, RANGES, HOIST, INVARIANTS], LAST]) }
+}
+
+fn listed(groups: &[&[Pass<Program>]]) -> Vec<Pass<Program>> {
+    groups.iter().copied().flatten().map(|&Pass { name, run }| Pass { name, run }).collect()
 }

@@ -1,15 +1,12 @@
 //! Replaces a switch whose arms only choose constants by a look-up in a table in flash.
 
-use takt_semantics::data::{Global, GlobalId, Globals, Initial, Space};
+use takt_semantics::data::Globals;
 use takt_semantics::marks::Marks;
-use takt_semantics::operators::{Binary, Comparison, Width, mask};
-use takt_semantics::rtl::{
-    Arm, Base, Block, BlockId, Condition, Edge, Expression, Function, Memory, Operand, Program, Terminator,
-};
+use takt_semantics::operators::{Binary, Comparison, mask};
+use takt_semantics::rtl::{Arm, Block, BlockId, Condition, Edge, Function, Operand, Program, Terminator};
 
-use crate::analysis::bytes_for;
 use crate::optimise::context::each_function;
-use crate::optimise::edit::{Emitter, append};
+use crate::optimise::edit::{Emitter, append, entry_width, look_up, new_table};
 use crate::options::Options;
 
 const MIN_ARMS: usize = 4;
@@ -62,21 +59,8 @@ fn tabulate(function: &mut Function, block: BlockId, globals: &mut Globals, mark
     let index = append(function, block, |emitter| emitter.with_constant(Binary::Subtract, value, first));
     let mut emitter = Emitter::new(&mut function.widths, place);
     for (argument, entries) in columns {
-        let size = entry_width(&entries);
-        let bytes: Vec<u8> =
-            entries.iter().flat_map(|entry| entry.to_le_bytes().into_iter().take(size.into())).collect();
-        let table = globals.push(Global {
-            name: format!("{}.cases", function.name),
-            place,
-            size: bytes.len() as u32,
-            alignment: 1,
-            space: Space::Code,
-            address: None,
-            read_only: true,
-            initial: Initial::Bytes { bytes, relocations: Vec::new() },
-            owner: None,
-        });
-        let entry = look_up(&mut emitter, table, index, size);
+        let table = new_table(globals, format!("{}.cases", function.name), place, &entries);
+        let entry = look_up(&mut emitter, globals, table, index, entries.len());
         onward.arguments[argument] = emitter.resize(entry, emitter.width(onward.arguments[argument]));
     }
     let instructions = emitter.instructions;
@@ -91,18 +75,4 @@ fn tabulate(function: &mut Function, block: BlockId, globals: &mut Globals, mark
     function.blocks[block].terminator =
         Terminator::Branch { condition, then: Edge { marks: vec![found], ..Edge::to(target) }, otherwise };
     Some(())
-}
-
-fn entry_width(entries: &[u64]) -> Width {
-    bytes_for(entries.iter().copied().max().unwrap_or(0))
-}
-
-/// `index` fits a byte.
-fn look_up(emitter: &mut Emitter, table: GlobalId, index: Operand, size: Width) -> Operand {
-    let index = emitter.resize(index, 1);
-    let index = emitter.resize(index, 2);
-    let distance = emitter.with_constant(Binary::Multiply, index, size.into());
-    let pointer = emitter
-        .compute(Expression::Offset(Operand::Address { base: Base::Global(table), offset: 0, width: 2 }, distance), 2);
-    emitter.load(Memory { space: Space::Code, pointer, offset: 0 }, size)
 }

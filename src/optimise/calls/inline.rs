@@ -10,8 +10,7 @@ use takt_semantics::rtl::{
 use super::{settle, specialise};
 use crate::analysis::{CallGraph, Flow};
 use crate::optimise::context::{Context, Functions};
-use crate::optimise::cost::{
-    HOT, block_frequencies, function_frequencies, function_size, growth_budget, operation_size,
+use crate::optimise::cost::{HOT, Profile, block_frequencies, function_size, operation_size,
 };
 use crate::optimise::edit::rename_results;
 use crate::optimise::prune;
@@ -19,9 +18,11 @@ use crate::options::Options;
 
 /// No function grows past this by choice: later passes and the allocator take time with size.
 const MAX_CALLER_SIZE: u32 = 4000;
-/// The largest callee that is copied for speed at each of several hot calls.
-const MAX_HOT_SIZE: u32 = 48;
-/// How many instructions all the copies of one function may add.
+/// What a call costs besides its moves: the call, the return, and what it keeps the caller from holding in registers.
+const CALL_CYCLES: u32 = 10;
+/// What one copy of a small function may add.
+const MAX_SMALL_GROWTH: u32 = 16;
+/// How many instructions all the copies of a small function may add.
 const MAX_GROWTH_PER_FUNCTION: u32 = 160;
 /// Slots of separate functions share memory, but those of one function do not.
 const MAX_MERGED_SLOT_BYTES: u32 = 48;
@@ -33,12 +34,12 @@ const MAX_TRIAL_SIZE: u32 = 200;
 pub fn run(program: &mut Program, options: &Options) {
     let (calls, entry) = (CallGraph::of(program), program.entry);
     let (functions, context) = Context::split(program, options);
+    let profile = Profile::of(functions, &calls, entry, options);
     let mut inliner = Inliner {
-        frequencies: function_frequencies(functions, &calls, entry),
         remaining_calls: functions.ids().map(|id| (id, calls.direct_calls(id))).collect(),
         summaries: SecondaryMap::new(),
         trials: FxHashMap::default(),
-        budget: growth_budget(functions, options),
+        budget: profile.budget(), profile,
         calls: &calls,
         context,
     };
@@ -76,7 +77,7 @@ impl Summary {
 struct Inliner<'a> {
     calls: &'a CallGraph,
     context: Context<'a>,
-    frequencies: SecondaryMap<FunctionId, f32>,
+    profile: Profile,
     remaining_calls: SecondaryMap<FunctionId, u32>,
     summaries: SecondaryMap<FunctionId, Summary>,
     /// The size of a callee with some arguments constant.
@@ -105,7 +106,7 @@ impl Inliner<'_> {
                     callee,
                     arguments,
                     size: operation_size(caller, call),
-                    frequency: self.frequencies[id] * frequencies[block],
+                    frequency: self.profile.calls[id] * frequencies[block],
                 };
                 if self.wants(id, own, &site, &functions[callee]) {
                     own.size += self.summaries[callee].size;
@@ -154,18 +155,20 @@ impl Inliner<'_> {
         // The copy needs no return, and a variable whose address is no longer passed may leave memory.
         let is_slot = |argument: &&Operand| matches!(argument, Operand::Address { base: Base::Slot(_), .. });
         let saved = site.size + 1 + SLOT_ARGUMENT_SIZE * site.arguments.iter().filter(is_slot).count() as u32;
-        let growth = self.size_at(site, callee).saturating_sub(saved);
+        let size = self.size_at(site, callee);
+let growth = size.saturating_sub(saved);
         let calls = self.remaining_calls[site.callee].max(1);
         let freed = if self.calls.is_address_taken(site.callee) { 0 } else { summary.size };
         if growth * calls <= freed {
             return true;
         }
-        // The cost of a call hardly shows beside that of a loop.
-        let limit = if summary.has_loops { MAX_HOT_SIZE / 2 } else { MAX_HOT_SIZE };
-        let is_worthwhile = self.context.wants_speed()
-            && site.frequency >= HOT
-            && growth <= limit.min(self.budget)
-            && growth * calls <= freed + MAX_GROWTH_PER_FUNCTION
+        // The guess at frequencies is rough, so a small function in a loop is copied whatever it says.
+        let is_small = site.frequency >= HOT && growth <= MAX_SMALL_GROWTH && growth * calls <= freed + MAX_GROWTH_PER_FUNCTION;
+        // The last copy frees the function, so each has a share in that.
+        let net_growth = growth - freed / calls;
+        let cycles = CALL_CYCLES + saved + if summary.has_loops { 0 } else { (summary.size - summary.size.min(size)) / 2 };
+        let is_worthwhile = (is_small && !summary.has_loops || self.profile.is_worth(site.frequency * cycles as f32, net_growth))
+            && growth <= self.budget
             && own.size <= MAX_CALLER_SIZE;
         if is_worthwhile {
             self.budget -= growth;

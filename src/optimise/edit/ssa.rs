@@ -216,14 +216,3 @@ pub fn rename_results(operation: &mut Operation, mut rename: impl FnMut(&mut Val
         | Operation::RestoreStack { .. } => {}
     }
 }
-
-/// The block that defines each value.
-pub fn homes(function: &Function) -> SecondaryMap<Value, Option<BlockId>> {
-    let mut homes = SecondaryMap::new();
-    homes.resize(function.widths.len());
-    for (id, block) in function.blocks.iter() {
-        let results = block.instructions.iter().flat_map(|instruction| instruction.operation.results());
-        block.parameters.iter().chain(results).for_each(|&value| homes[value] = Some(id));
-    }
-    homes
-}

@@ -7,20 +7,21 @@ use takt_semantics::rtl::{Condition, Expression, Function, Operand, Program, Ter
 
 use super::Loops;
 use super::evolution::Evolution;
-use crate::analysis::{Definitions, Fact, Facts, bytes_for};
+use crate::analysis::{Definitions, Fact, Facts, LoopId, Summaries, bytes_for};
 use crate::optimise::context::{Context, each_function};
 use crate::optimise::edit::{append, pass_argument};
 use crate::optimise::simplify::use_counts;
 use crate::options::Options;
 
 /// A count up to this fits a byte, where 256 is held as 0.
-const BYTE_TRIPS: u32 = 256;
+pub const BYTE_TRIPS: u32 = 256;
 
 pub fn run(program: &mut Program, options: &Options) {
-    each_function(program, options, |_, function, context| {
+    let summaries = Summaries::sweep(program, |_, _, _, _| ());
+    each_function(program, options, |id, function, context| {
         let Some(loops) = Loops::prepare(function) else { return false };
-        let (definitions, facts, uses) =
-            (Definitions::of(function), Facts::of(function, &loops.flow), use_counts(function));
+        let (definitions, uses) = (Definitions::of(function), use_counts(function));
+let facts = Facts::in_program(function, &loops.flow, summaries.parameters(id), &summaries);
         let evolutions = loops.flow.loops.keys().map(|id| Evolution::of(function, &loops, id, &definitions));
         let plans: Vec<(Plan, Evolution)> = evolutions
             .filter_map(|evolution| Some((plan(function, &evolution, &facts, &uses, context)?, evolution)))
@@ -115,13 +116,7 @@ fn find_end(evolution: &Evolution, facts: &Facts, end: End, comparison: Comparis
     let preheader = evolution.loops.preheader(evolution.id);
     let is_strict = matches!(comparison, Comparison::LessUnsigned | Comparison::LessSigned);
     let (first, limit) = (evolution.first_range(end.tested, facts), facts.at(preheader, end.limit));
-    let ends = |fact: Fact| -> (i128, i128) {
-        if comparison.is_signed() {
-            (fact.signed_low.into(), fact.signed_high.into())
-        } else {
-            (fact.low.into(), fact.high.into())
-        }
-    };
+    let ends = |fact: Fact| fact.interval(comparison.is_signed());
     match comparison {
         Comparison::NotEqual if end.step != 0 => return Some(end),
         Comparison::NotEqual | Comparison::Equal => return None,
@@ -177,13 +172,13 @@ fn serves_only_test(evolution: &Evolution, mut tested: Operand, uses: &Secondary
 
 fn carry_out(function: &mut Function, evolution: &Evolution, plan: Plan) {
     let Evolution { loops, id, .. } = *evolution;
-    let (preheader, header, latch) = (loops.preheader(id), loops.header(id), loops.latch(id));
+    let preheader = loops.preheader(id);
     let trips = match plan {
         Plan::Compare(End { tested, limit, beyond, .. }) => {
             let last = append(function, preheader, |emitter| {
                 emitter.with_constant(Binary::Add, limit, beyond.cast_unsigned())
             });
-            return repeat_until_equal(function, evolution, tested, last);
+            return repeat_until_equal(function, loops, id, tested, last);
         }
         Plan::Constant { trips, width } => Operand::constant(trips, width),
         Plan::Count { end: End { tested, step, limit, beyond }, width } => append(function, preheader, |emitter| {
@@ -194,17 +189,23 @@ fn carry_out(function: &mut Function, evolution: &Evolution, plan: Plan) {
             emitter.with_constant(Binary::Add, distance, beyond.unsigned_abs() + 1)
         }),
     };
+    count_from(function, loops, id, trips);
+}
+
+/// Makes the latch's branch end the loop after `trips` iterations. Returns the counter, the header's last parameter.
+pub fn count_from(function: &mut Function, loops: &Loops, id: LoopId, trips: Operand) -> Value {
+    let (preheader, header, latch) = (loops.preheader(id), loops.header(id), loops.latch(id));
     let width = function.width(trips);
     let counter = function.widths.push(width);
     function.blocks[header].parameters.push(counter);
     pass_argument(function, preheader, header, trips);
     let next = append(function, latch, |emitter| emitter.with_constant(Binary::Subtract, counter.into(), 1));
     pass_argument(function, latch, header, next);
-    repeat_until_equal(function, evolution, next, Operand::Constant(0, width));
+    repeat_until_equal(function, loops, id, next, Operand::Constant(0, width));
+counter
 }
 
-fn repeat_until_equal(function: &mut Function, evolution: &Evolution, left: Operand, right: Operand) {
-    let Evolution { loops, id, .. } = *evolution;
+fn repeat_until_equal(function: &mut Function, loops: &Loops, id: LoopId, left: Operand, right: Operand) {
     if let Terminator::Branch { condition, then, .. } = &mut function.blocks[loops.latch(id)].terminator {
         let comparison = if then.target == loops.header(id) { Comparison::NotEqual } else { Comparison::Equal };
         *condition = Condition { comparison, left, right };

@@ -2,14 +2,16 @@
 
 use cranelift_entity::SecondaryMap;
 use takt_semantics::data::FunctionId;
-use takt_semantics::operators::{Width, bits};
+use takt_semantics::operators::{Binary, Width, bits};
 use takt_semantics::rtl::{BlockId, Expression, Function, Instruction, Operand, Operation, Program};
 
 use super::Loops;
-use crate::analysis::{Aliases, CallGraph, Definitions, LoopId, Objects, accesses};
+use crate::analysis::{Aliases, CallGraph, Definitions, LoopId, Objects, accesses, homes};
 use crate::optimise::context::{Context, each_function};
 use crate::optimise::cost::block_frequencies;
+use crate::optimise::edit::rewrite_block;
 use crate::optimise::memory::Span;
+use crate::optimise::simplify::use_counts;
 use crate::options::Options;
 
 /// Each loaded byte that is kept across the loop takes a register.
@@ -21,11 +23,47 @@ pub fn run(program: &mut Program, options: &Options) {
     let aliases = Aliases::of(program, &CallGraph::of(program));
     each_function(program, options, |id, function, context| {
         let Some(mut loops) = Loops::prepare(function) else { return false };
+        if regroup(function, &loops) {
+            loops.homes = homes(function);
+        }
         let (definitions, frequencies) = (Definitions::of(function), block_frequencies(function, &loops.flow));
         let hoister = Hoister { id, aliases: &aliases, context, definitions, frequencies };
         loops.flow.loops.keys().for_each(|id| hoister.hoist(function, &mut loops, id));
         true
     });
+}
+
+/// Turns `pointer + (a + b)` into `(pointer + a) + b`, and `(b + a) + c` into `b + (a + c)`, where `b` alone varies.
+fn regroup(function: &mut Function, loops: &Loops) -> bool {
+    let (definitions, uses) = (Definitions::of(function), use_counts(function));
+    let mut changed = false;
+    for (block, id) in loops.flow.order.iter().filter_map(|&block| Some((block, loops.flow.loop_of(block)?))) {
+        let is_fixed = |operand: Operand| loops.is_invariant(operand, id);
+        // The fixed and the varying term of a sum that has one use.
+        let terms = |sum: Operand| match definitions.expression(sum).filter(|_| sum.as_value().is_some_and(|sum| uses[sum] == 1))? {
+            Expression::Binary(Binary::Add, left, right @ Operand::Value(_)) if is_fixed(left) != is_fixed(right) => {
+                Some(if is_fixed(left) { (left, right) } else { (right, left) })
+            }
+            _ => None,
+        };
+        changed |= rewrite_block(function, block, |emitter, operation| {
+            let Operation::Compute { result, expression } = *operation else { return false };
+            let expression = match expression {
+                Expression::Offset(pointer, sum) if is_fixed(pointer) && let Some((fixed, varying)) = terms(sum) => {
+                    Expression::Offset(emitter.compute(Expression::Offset(pointer, fixed), emitter.width(pointer)), varying)
+                }
+                Expression::Binary(Binary::Add, left, right @ Operand::Value(_)) => {
+                    let (other, sum) = if is_fixed(left) { (left, right) } else { (right, left) };
+                    let Some((fixed, varying)) = terms(sum).filter(|_| is_fixed(other)) else { return false };
+                    Expression::Binary(Binary::Add, varying, emitter.binary(Binary::Add, fixed, other))
+                }
+                _ => return false,
+            };
+            emitter.push(Operation::Compute { result, expression });
+            true
+        });
+    }
+    changed
 }
 
 struct Hoister<'a> {

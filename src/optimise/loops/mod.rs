@@ -1,5 +1,6 @@
 //! Passes on natural loops, and the form that they share.
 
+mod affine;
 pub mod count_down;
 mod evolution;
 mod extract;
@@ -7,13 +8,14 @@ pub mod invariants;
 pub mod repeat;
 pub mod rotate;
 pub mod strength;
+pub mod tabulate;
 pub mod unroll;
 
 use cranelift_entity::SecondaryMap;
 use takt_semantics::rtl::{BlockId, Function, Operand, Operation, Terminator, Value};
 
-use super::edit::{funnel, homes};
-use crate::analysis::{Flow, LoopId};
+use super::edit::funnel;
+use crate::analysis::{Flow, LoopId, homes};
 
 /// A function's loops, each with one edge in, from a block that only jumps to it, and one edge back.
 pub struct Loops {

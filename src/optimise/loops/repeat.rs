@@ -3,28 +3,30 @@
 //! It runs after the instructions have been ordered, and simplifies only the graph, so that each copy keeps its own
 //! pointer steps.
 
-use takt_semantics::operators::{Binary, Comparison};
+use takt_semantics::chip::Family;
+use takt_semantics::operators::{Binary, Comparison, mask};
 use takt_semantics::rtl::{BlockId, Condition, Expression, Function, Operand, Operation, Program, Terminator};
 
 use super::Loops;
+use super::count_down::{BYTE_TRIPS, count_from};
 use super::evolution::{Carried, Evolution};
 use super::unroll::peel;
-use crate::analysis::{CallGraph, Definitions, LoopId};
+use crate::analysis::{CallGraph, Definitions, LoopId, bytes_for};
 use crate::optimise::context::Context;
-use crate::optimise::cost::{HOT, block_frequencies, blocks_size, function_frequencies, growth_budget};
+use crate::optimise::cost::{Profile, block_frequencies, blocks_size};
 use crate::optimise::edit::{Copies, redirect};
 use crate::optimise::simplify::{self, use_counts};
 use crate::options::Options;
 
 /// The most instructions that the repeated body may have.
-const MAX_SIZE: u32 = 64;
-/// Beside a longer body, the test hardly shows.
-const MAX_BODY_SIZE: u32 = 22;
-const MAX_COPIES: u32 = 4;
+const MAX_SIZE: u32 = 96;
+const MAX_COPIES: u32 = 8;
 
 pub fn run(program: &mut Program, options: &Options) {
-    let frequencies = function_frequencies(&program.functions, &CallGraph::of(program), program.entry);
-    let mut budget = growth_budget(&program.functions, options) / 2;
+    let profile = Profile::of(&program.functions, &CallGraph::of(program), program.entry, options);
+    let mut budget = profile.budget();
+    // The cycles of counting and jumping. The 8051 does both in one instruction for a byte, and its pointers gain nothing.
+    let (byte_test, wide_test) = if program.family == Family::Avr { (3.0, 4.0) } else { (0.0, 5.0) };
     let (functions, context) = Context::split(program, options);
     for (id, function) in functions.iter_mut() {
         let Some(loops) = Loops::prepare(function) else { continue };
@@ -41,18 +43,23 @@ pub fn run(program: &mut Program, options: &Options) {
             let is_private = |counter: &Carried| {
                 uses[counter.value] == 1 && counter.next.as_value().is_some_and(|next| uses[next] == 2)
             };
-            let Some((counter, trips)) = counter(function, &Evolution::of(function, &loops, each, &definitions))
+            let Some((_, trips)) = counter(function, &Evolution::of(function, &loops, each, &definitions))
                 .filter(|(counter, _)| is_private(counter))
             else {
                 continue;
             };
-            let is_hot = frequencies[id] * blocks[loops.preheader(each)] * trips as f32 >= HOT * 16.0;
-            let fits =
-                |&count: &u32| trips.is_multiple_of(count) && count * size <= MAX_SIZE && (count - 1) * size <= budget;
-            if let Some(count) = (2..=MAX_COPIES).rev().find(fits).filter(|_| is_hot && !calls && size <= MAX_BODY_SIZE)
-            {
+            let iterations = profile.calls[id] * blocks[loops.preheader(each)] * trips as f32;
+            let saved = |count: u32| {
+                let test = |rounds: u32| if rounds > BYTE_TRIPS { wide_test } else { byte_test } * rounds as f32;
+                iterations * (test(trips) - test(trips / count)) / trips as f32
+            };
+            let gain = |count: u32| saved(count) - saved(if count > 2 { count / 2 } else { 1 });
+            let fits = |&count: &u32| {
+                trips.is_multiple_of(count) && count * size <= MAX_SIZE && (count - 1) * size <= budget && profile.is_worth(gain(count), count / 2 * size)
+            };
+            if let Some(count) = (2..=MAX_COPIES).rev().find(fits).filter(|_| !calls) {
                 budget -= (count - 1) * size;
-                repeat(function, &mut copies, &loops, each, counter, trips, count);
+                repeat(function, &mut copies, &loops, each, trips / count, count);
             }
         }
         copies.finish(function);
@@ -60,19 +67,19 @@ pub fn run(program: &mut Program, options: &Options) {
     }
 }
 
-/// The byte that the latch counts down to zero, and how often it lets the loop run.
+/// The value that the latch counts down to zero, and how often it lets the loop run.
 fn counter(function: &Function, evolution: &Evolution) -> Option<(Carried, u32)> {
     let Evolution { loops, id, definitions, .. } = *evolution;
     let Terminator::Branch {
-        condition: Condition { comparison, left, right: Operand::Constant(0, 1) }, ref then, ..
+        condition: Condition { comparison, left, right: Operand::Constant(0, width @ 1..=2) }, ref then, ..
     } = function.blocks[loops.latch(id)].terminator
     else {
         return None;
     };
     let repeats_on = if then.target == loops.header(id) { Comparison::NotEqual } else { Comparison::Equal };
     let counter = evolution.carried.iter().copied().find(|carried| carried.next == left)?;
-    let decrement = Expression::Binary(Binary::Add, counter.value.into(), Operand::Constant(0xFF, 1));
-    let trips = u32::from((counter.first.as_constant()? as u8).wrapping_sub(1)) + 1;
+    let decrement = Expression::Binary(Binary::Add, counter.value.into(), Operand::Constant(mask(width), width));
+    let trips = (counter.first.as_constant()?.wrapping_sub(1) & mask(width)) as u32 + 1;
     (comparison == repeats_on
         && definitions.expression(left) == Some(decrement)
         && loops.has_exit(function, loops.latch(id), id))
@@ -80,30 +87,17 @@ fn counter(function: &Function, evolution: &Evolution) -> Option<(Carried, u32)>
 }
 
 /// Puts `count - 1` copies of the body, which neither count nor test, before the original in each iteration.
-fn repeat(
-    function: &mut Function,
-    copies: &mut Copies,
-    loops: &Loops,
-    id: LoopId,
-    counter: Carried,
-    trips: u32,
-    count: u32,
-) {
+fn repeat(function: &mut Function, copies: &mut Copies, loops: &Loops, id: LoopId, rounds: u32, count: u32) {
     let (blocks, header, latch) = (&loops.flow.loops[id].blocks, loops.header(id), loops.latch(id));
-    let Some(position) = function.blocks[header].parameters.iter().position(|&parameter| parameter == counter.value)
-    else {
-        return;
-    };
-    function.blocks[loops.preheader(id)].terminator.edges_mut()[0].arguments[position] =
-        Operand::constant((trips / count).into(), 1);
+    let counter = count_from(function, loops, id, Operand::constant(rounds.into(), bytes_for((rounds - 1).into())));
+    let position = function.blocks[header].parameters.len() - 1;
     let back = usize::from(function.blocks[latch].terminator.edges()[0].target != header);
     let bodies: Vec<Vec<BlockId>> = peel(function, copies, blocks, loops.preheader(id), count - 1);
     for body in &bodies {
         let copy = body[blocks.iter().position(|&block| block == latch).unwrap_or(0)];
         let mut onward = function.blocks[copy].terminator.edges()[back].clone();
-        // The original's name, which the repair of the copies resolves to this iteration's value.
-        onward.arguments[position] =
-            if copy == body[0] { function.blocks[copy].parameters[position] } else { counter.value }.into();
+        // Outside the header's copy, the repair of the copies resolves the original's name to this body's value.
+        onward.arguments[position] = if copy == body[0] { function.blocks[copy].parameters[position] } else { counter }.into();
         function.blocks[copy].terminator = Terminator::Goto(onward);
     }
     redirect(function, latch, header, bodies[0][0]);

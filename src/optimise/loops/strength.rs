@@ -4,19 +4,17 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 use takt_semantics::chip::Family;
-use takt_semantics::rtl::{BlockId, Expression, Function, Memory, Operand, Program, Value};
+use takt_semantics::rtl::{Base, BlockId, Expression, Function, Operand, Program, Value};
 
 use super::Loops;
 use super::evolution::Evolution;
-use crate::analysis::{Access, Definitions, Facts, LoopId, Root, accesses};
+use crate::analysis::{Access, Definitions, Facts, LoopId, accesses};
 use crate::optimise::context::{Context, each_function};
 use crate::optimise::edit::{append, pass_argument, rewrite_block};
 use crate::options::Options;
 
 /// The AVR has three pointer registers. A fourth pointer still costs no more than computing its address.
 const MAX_POINTERS: usize = 4;
-/// The 8051 indexes a table of this size in one instruction.
-const PAGE: u32 = 256;
 
 pub fn run(program: &mut Program, options: &Options) {
     each_function(program, options, |_, function, context| reduce(function, context));
@@ -86,11 +84,18 @@ fn choose(function: &Function, evolution: &Evolution, facts: &Facts, context: &C
             }
         }
     }
+    // Where an inner loop's pointer starts.
+    for &block in own_blocks(loops, id) {
+        let entering = function.blocks[block].terminator.edges().into_iter().filter(|edge| loops.flow.loop_depth(edge.target) > loops.flow.loop_depth(block));
+        for &argument in entering.flat_map(|edge| &edge.arguments) {
+            if let (Operand::Value(pointer), Some(Expression::Offset(_, Operand::Value(_)))) = (argument, definitions.expression(argument)) {
+                groups.entry(pointer).or_default();
+            }
+        }
+    }
     let walker = |(pointer, group): (Value, Vec<Access>)| {
-        let step = evolution
-            .step(pointer.into(), facts)
-            .filter(|&step| step != 0 && pays(group[0].memory, step, definitions, context))?;
-        let least = group.iter().map(|access| i64::from(access.memory.offset)).min()?;
+        let step = evolution.step(pointer.into(), facts).filter(|&step| step != 0 && pays(pointer.into(), step, definitions, context))?;
+        let least = group.iter().map(|access| i64::from(access.memory.offset)).min().unwrap_or(0);
         // The AVR steps down before an access, and up after it.
         let steps_first = context.family == Family::Avr && group.len() == 1 && -step == i64::from(group[0].size);
         Some(Walker { pointer, step, bias: if steps_first { least - step } else { least } })
@@ -108,16 +113,16 @@ fn is_on_main_path(loops: &Loops, id: LoopId, block: BlockId) -> bool {
         && loops.flow.dominator(block).is_some_and(|above| loops.flow.dominates(above, loops.latch(id)))
 }
 
-fn pays(memory: Memory, step: i64, definitions: &Definitions, context: &Context) -> bool {
-    if context.family == Family::Avr {
-        return true;
+/// On the 8051 a pointer of one byte always gains by walking. One of two bytes costs as much to step as to make from
+/// a byte, and a generic one waits until its space is known.
+fn pays(pointer: Operand, step: i64, definitions: &Definitions, context: &Context) -> bool {
+    let is_byte = |index: Operand| matches!(definitions.expression(index), Some(Expression::Resize(byte)) if definitions.width(byte) == 1);
+    match (context.family, definitions.width(pointer), definitions.expression(pointer)) {
+        (Family::Avr, ..) | (Family::Mcs51, 1, _) => true,
+        (Family::Mcs51, 2, Some(Expression::Offset(base, index))) => {
+            let is_table = matches!(base, Operand::Address { base: Base::Global(id), .. } if context.globals[id].read_only);
+            !is_byte(index) || step.abs() > 1 && !is_table
+        }
+        (Family::Mcs51, ..) => false,
     }
-    let address = definitions.address(memory);
-    let is_small_table =
-        address.global().is_some_and(|id| context.globals[id].read_only && context.globals[id].size <= PAGE);
-    !is_small_table
-        && (step.abs() > 1
-            || address.indices.len() > 1
-            || !matches!(address.root, Root::Object(_))
-            || context.wants_speed())
 }

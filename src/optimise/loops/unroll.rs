@@ -9,7 +9,7 @@ use super::evolution::Evolution;
 use super::extract::loop_alone;
 use crate::analysis::{CallGraph, Definitions, Flow, LoopId};
 use crate::optimise::context::{Context, each_function, repeat};
-use crate::optimise::cost::{HOT, block_frequencies, blocks_size, function_frequencies, function_size, growth_budget};
+use crate::optimise::cost::{Profile, block_frequencies, blocks_size, function_size};
 use crate::optimise::edit::{Copies, redirect};
 use crate::optimise::simplify;
 use crate::options::Options;
@@ -17,23 +17,19 @@ use crate::options::Options;
 const MAX_TRIPS: u32 = 16;
 /// Bounds the work of trying a loop out.
 const MAX_TRIAL_SIZE: u32 = 600;
-/// How many instructions unrolling one hot loop may add.
-const MAX_GROWTH: u32 = 64;
-/// What an iteration must save, in hundredths of its size.
-const MIN_SAVING: u32 = 25;
 /// Unrolling the inner loops of a nest makes the next ones innermost.
 const ROUNDS: usize = 2;
 
 pub fn run(program: &mut Program, options: &Options) {
-    let frequencies = function_frequencies(&program.functions, &CallGraph::of(program), program.entry);
-    let mut budget = growth_budget(&program.functions, options);
+    let profile = Profile::of(&program.functions, &CallGraph::of(program), program.entry, options);
+    let mut budget = profile.budget();
     each_function(program, options, |id, function, context| {
-        repeat(ROUNDS, function, context, |function, context| unroll(function, context, frequencies[id], &mut budget))
+        repeat(ROUNDS, function, context, |function, context| unroll(function, context, &profile, profile.calls[id], &mut budget))
             || !Flow::of(function).loops.is_empty()
     });
 }
 
-fn unroll(function: &mut Function, context: &mut Context, frequency: f32, budget: &mut u32) -> bool {
+fn unroll(function: &mut Function, context: &mut Context, profile: &Profile, calls: f32, budget: &mut u32) -> bool {
     let Some(loops) = Loops::prepare(function) else { return false };
     let (definitions, frequencies) = (Definitions::of(function), block_frequencies(function, &loops.flow));
     let mut chosen: Vec<(LoopId, u32)> = Vec::new();
@@ -52,10 +48,9 @@ fn unroll(function: &mut Function, context: &mut Context, frequency: f32, budget
         };
         let unrolled = trial_size(function, &loops, id, trips, context);
         let growth = unrolled.saturating_sub(size + 1);
-        let is_hot = context.wants_speed() && frequency * frequencies[loops.preheader(id)] >= HOT / 2.0;
-        if growth == 0
-            || is_hot && growth <= MAX_GROWTH.min(*budget) && unrolled * 100 <= size * trips * (100 - MIN_SAVING)
-        {
+        // A taken branch costs a cycle more than its size.
+        let saved = calls * frequencies[loops.preheader(id)] * ((size + 1) * trips).saturating_sub(unrolled) as f32;
+        if growth == 0 || growth <= *budget && profile.is_worth(saved, growth) {
             *budget -= growth;
             chosen.push((id, trips));
         }

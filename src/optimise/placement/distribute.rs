@@ -6,9 +6,9 @@ use takt_semantics::data::Globals;
 use takt_semantics::operators::{Binary, Width, mask};
 use takt_semantics::rtl::{BlockId, Expression, Function, Operand, Operation, Program, Value};
 
-use crate::analysis::Flow;
+use crate::analysis::{Flow, homes};
 use crate::optimise::context::{each_function, repeat};
-use crate::optimise::edit::{append, homes, split_edge};
+use crate::optimise::edit::{append, split_edge};
 use crate::optimise::loops::invariants::is_always_defined;
 use crate::optimise::simplify::{constants, use_counts};
 use crate::options::Options;

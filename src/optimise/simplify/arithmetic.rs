@@ -119,6 +119,9 @@ impl Builder<'_> {
         if count == 0 {
             return Some(left);
         }
+        if operator == ShiftLeft && let Some(field) = self.shift_field(left, count, width) {
+            return Some(field);
+        }
         Some(match (self.expression(left)?, operator) {
             (Expression::Resize(inner), ShiftRightUnsigned) if self.width(inner) < width => {
                 let shifted = self.by_constant(operator, inner, count);
@@ -158,6 +161,21 @@ impl Builder<'_> {
                 _ => return None,
             },
             _ => return None,
+        })
+    }
+
+    /// `((x >> a) & m) << b = (x >> (a - b)) & (m << b)`, through resizings, if that leaves less shifting to do.
+    fn shift_field(&mut self, field: Operand, count: u64, width: Width) -> Option<Operand> {
+        let unresized = |operand: Operand| match self.sole_expression(operand)? {
+            Expression::Resize(inner) => self.sole_expression(inner),
+            expression => Some(expression),
+        };
+        let Expression::Binary(And, shifted, Operand::Constant(bits, _)) = unresized(field)? else { return None };
+        let Expression::Binary(ShiftRightUnsigned, source, Operand::Constant(first, _)) = unresized(shifted)? else { return None };
+        (first % 8 >= count).then(|| {
+            let shifted = self.by_constant(ShiftRightUnsigned, source, first - count);
+            let shifted = self.resize(shifted, width);
+            self.by_constant(And, shifted, bits << count)
         })
     }
 

@@ -3,12 +3,14 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use takt_semantics::chip::Family;
 use takt_semantics::data::Globals;
 use takt_semantics::operators::{Binary, Width};
 use takt_semantics::rtl::{BlockId, Expression, Operand, Operation, Value};
 
 use super::constants;
 use crate::analysis::{Fact, Flow, transfer};
+use crate::optimise::context::Context;
 use crate::optimise::edit::Emitter;
 
 /// Rules call each other; this bounds the stack on very long chains.
@@ -22,6 +24,7 @@ type Places = SmallVec<[(BlockId, Value); 1]>;
 pub struct Builder<'a> {
     pub emitter: Emitter<'a>,
     pub globals: &'a Globals,
+    pub family: Family,
     /// Where instructions go. Blocks must be visited in reverse postorder.
     pub block: BlockId,
     flow: &'a Flow,
@@ -32,9 +35,9 @@ pub struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(emitter: Emitter<'a>, globals: &'a Globals, flow: &'a Flow, uses: SecondaryMap<Value, u32>) -> Self {
+    pub fn new(emitter: Emitter<'a>, context: &Context<'a>, flow: &'a Flow, uses: SecondaryMap<Value, u32>) -> Self {
         let (built, available) = Default::default();
-        Self { emitter, globals, block: flow.order[0], flow, uses, built, available, depth: 0 }
+        Self { emitter, globals: context.globals, family: context.family, block: flow.order[0], flow, uses, built, available, depth: 0 }
     }
 
     /// Defines `result`, unless a simpler or earlier operand can stand for it; that one is returned.

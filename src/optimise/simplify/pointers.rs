@@ -1,9 +1,14 @@
-//! Rules for pointer steps. Constant steps go into a constant address, or else outermost, where an access absorbs them.
+//! Rules for pointer steps. Constant steps go outermost, where an access absorbs them, or into a constant address.
 
+use takt_semantics::chip::Family;
 use takt_semantics::operators::{Binary, Width, signed};
 use takt_semantics::rtl::{Expression, Memory, Operand};
 
 use super::builder::Builder;
+
+/// How many displacements the AVR has, and how many of them go to elements before the one at offset 0.
+const REACH: i16 = 64;
+const BELOW: i16 = 16;
 
 impl Builder<'_> {
     pub(super) fn simplify_offset(&mut self, pointer: Operand, distance: Operand, width: Width) -> Option<Operand> {
@@ -19,6 +24,13 @@ impl Builder<'_> {
                 return Some(self.offset_twice(inner, distance, first, width));
             }
         }
+        // Elements that lie close together are reached through one pointer, if the core has displacements.
+        if let Operand::Address { base, offset, width } = pointer
+            && let Some(rest) = Some((offset.wrapping_add(BELOW) & (REACH - 1)) - BELOW).filter(|&rest| rest != 0 && self.family == Family::Avr)
+        {
+            let start = Operand::Address { base, offset: offset.wrapping_sub(rest), width };
+            return Some(self.offset_twice(start, distance, Operand::constant(rest as u64, width.min(2)), width));
+        }
         let (variable, constant) = self.split_constant(distance)?;
         Some(match pointer {
             Operand::Value(_) => self.offset_twice(pointer, variable, constant, width),
@@ -31,14 +43,13 @@ impl Builder<'_> {
         self.build(Expression::Offset(between, second), width)
     }
 
-    /// `x + c`, or a multiple of it, as a variable part and a constant one. A sum that is needed anyway is left
-    /// whole: taking it apart would keep `x` alive beside it.
+    /// `x + c`, or a multiple of it, as a variable part and a constant one. 
     fn split_constant(&mut self, distance: Operand) -> Option<(Operand, Operand)> {
-        match self.sole_expression(distance)? {
+        match self.expression(distance)? {
             Expression::Binary(Binary::Add, variable, constant @ Operand::Constant(..)) => Some((variable, constant)),
             Expression::Binary(scale @ (Binary::ShiftLeft | Binary::Multiply), sum, factor @ Operand::Constant(..)) => {
                 let Expression::Binary(Binary::Add, variable, constant @ Operand::Constant(..)) =
-                    self.sole_expression(sum)?
+                    self.expression(sum)?
                 else {
                     return None;
                 };

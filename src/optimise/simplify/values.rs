@@ -15,7 +15,7 @@ use crate::optimise::edit::{Emitter, Extension, Substitution};
 /// Returns whether anything changed.
 pub fn simplify(function: &mut Function, flow: &Flow, context: &Context) -> bool {
     let uses = use_counts(function);
-    let builder = Builder::new(Emitter::new(&mut function.widths, function.place), context.globals, flow, uses);
+    let builder = Builder::new(Emitter::new(&mut function.widths, function.place), context, flow, uses);
     let mut sweep = Sweep { builder, context, substitution: Substitution::default(), changed: false };
     // For each block that is entered: the argument that all edges so far agree on, for each parameter.
     let mut entered: SecondaryMap<BlockId, Option<Vec<Option<Operand>>>> = SecondaryMap::new();

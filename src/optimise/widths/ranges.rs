@@ -4,10 +4,9 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use takt_semantics::data::{FunctionId, GlobalId, Initial};
-use takt_semantics::operators::{Binary, Width};
+use takt_semantics::operators::{Binary, Width, signed};
 use takt_semantics::rtl::{
-    Arm, Base, BlockId, Condition, Edge, Expression, Function, Operand, Operation, Program, Terminator,
-};
+    Arm, Base, BlockId, Condition, Edge, Expression, Function, Operand, Operation, Program, Terminator, Value};
 
 use super::fit;
 use super::narrow::{low_bytes, narrow_parameters};
@@ -15,7 +14,7 @@ use crate::analysis::{Definitions, Fact, Facts, Flow, Mentions, Summaries, direc
 use crate::optimise::calls::signatures;
 use crate::optimise::context::each_function;
 use crate::optimise::edit::{Emitter, Extension, append, retain_by, rewrite_block};
-use crate::optimise::simplify::{narrow_switch, unsigned_comparison, unsigned_form};
+use crate::optimise::simplify::{narrow_switch, unsigned_comparison, unsigned_form, use_counts};
 use crate::options::Options;
 
 pub fn run(program: &mut Program, options: &Options) {
@@ -27,10 +26,10 @@ pub fn run(program: &mut Program, options: &Options) {
 }
 
 fn apply(function: &mut Function, facts: &Facts, flow: &Flow) -> bool {
-    let definitions = Definitions::of(function);
+    let (definitions, uses) = (Definitions::of(function), use_counts(function));
     let mut changed = false;
     for &block in flow.order.iter().filter(|&&block| facts.is_reached(block)) {
-        let here = Here { facts, definitions: &definitions, block };
+        let here = Here { facts, definitions: &definitions, uses: &uses, block };
         changed |= here.terminator(function);
         changed |= rewrite_block(function, block, |emitter, operation| here.operation(emitter, operation).is_some());
     }
@@ -41,6 +40,7 @@ fn apply(function: &mut Function, facts: &Facts, flow: &Flow) -> bool {
 struct Here<'a> {
     facts: &'a Facts<'a>,
     definitions: &'a Definitions,
+    uses: &'a SecondaryMap<Value, u32>,
     block: BlockId,
 }
 
@@ -204,6 +204,9 @@ impl Here<'_> {
 
     /// A narrower or unsigned comparison with the same outcome. Sign extension keeps the unsigned order too.
     fn condition(&self, emitter: &mut Emitter, condition: Condition) -> Option<Condition> {
+        if let Some(direct) = self.without_addend(condition) {
+            return Some(self.condition(emitter, direct).unwrap_or(direct));
+        }
         let facts = [self.fact(condition.left), self.fact(condition.right)];
         let (width, extension) = fit(&facts);
         let is_unsigned =
@@ -214,6 +217,21 @@ impl Here<'_> {
             left: emitter.resize(condition.left, width),
             right: emitter.resize(condition.right, width),
         })
+    }
+
+    /// `x + a < b` is `x < b - a` if neither side wraps. That is cheaper if nothing else needs the sum.
+    fn without_addend(&self, condition: Condition) -> Option<Condition> {
+        let sum = self.definitions.expression(condition.left).filter(|_| condition.left.as_value().is_some_and(|sum| self.uses[sum] == 1))?;
+        let Expression::Binary(Binary::Add, left, Operand::Constant(addend, width)) = sum else { return None };
+        let (fact, any, bound) = (self.fact(left), Fact::any(width), condition.right.as_constant()?);
+        let is_signed = condition.comparison.is_signed();
+        let ends = |fact: Fact| fact.interval(is_signed);
+        let (addend, bound) = (i128::from(signed(addend, width)), ends(Fact::constant(bound, width)).0);
+        let fits = |number: i128| (ends(any).0..=ends(any).1).contains(&number);
+        [ends(fact).0 + addend, ends(fact).1 + addend, bound - addend]
+            .into_iter()
+            .all(fits)
+            .then(|| Condition { left, right: Operand::constant((bound - addend) as u64, width), ..condition })
     }
 
     fn terminator(&self, function: &mut Function) -> bool {
