@@ -265,7 +265,9 @@ impl<'a> Facts<'a> {
     fn relate_counters(&mut self, function: &Function, id: LoopId) -> Option<()> {
         let header = self.flow.loops[id].header;
         let [before, latch] = *self.flow.predecessors(header) else { return None };
-        let edge_of = |from: BlockId| function.blocks[from].terminator.edges().into_iter().enumerate().find(|(_, edge)| edge.target == header);
+        let edge_of = |from: BlockId| {
+            function.blocks[from].terminator.edges().into_iter().enumerate().find(|(_, edge)| edge.target == header)
+        };
         let ((way_in, entering), (way_back, repeating)) = (edge_of(before)?, edge_of(latch)?);
         let Condition { comparison, left, right } = *edge_conditions(function, latch, way_back).first()?;
         for (counter, other, swapped) in [(left, right, false), (right, left, true)] {
@@ -273,7 +275,9 @@ impl<'a> Facts<'a> {
             let first = entering.arguments[index];
             let (left, right) = if swapped { (other, first) } else { (first, other) };
             let is_invariant = self.definitions.home(other).is_some_and(|home| !self.flow.is_in_loop(home, id));
-            if is_invariant && self.decide_on_edge(function, before, way_in, Condition { comparison, left, right }) == Some(true) {
+            if is_invariant
+                && self.decide_on_edge(function, before, way_in, Condition { comparison, left, right }) == Some(true)
+            {
                 let parameter = function.blocks[header].parameters[index].into();
                 self.constrain(parameter, header, Constraint::Relation { comparison, swapped, other });
                 self.constrain(other, header, Constraint::Relation { comparison, swapped: !swapped, other: parameter });

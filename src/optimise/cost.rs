@@ -39,11 +39,17 @@ impl Profile {
         let size: u32 = functions.values().map(function_size).sum();
         let time_of = |(id, function): (FunctionId, &Function)| {
             let frequencies = block_frequencies(function, &Flow::of(function));
-            calls[id] * function.blocks.iter().map(|(block, code)| frequencies[block] * block_size(function, code) as f32).sum::<f32>()
+            calls[id]
+                * function
+                    .blocks
+                    .iter()
+                    .map(|(block, code)| frequencies[block] * block_size(function, code) as f32)
+                    .sum::<f32>()
         };
         let time = functions.iter().map(time_of).sum();
         // Half of what is left of three quarters of the flash, at two bytes an instruction.
-        let room = if options.level == Level::Speed { (options.chip.flash_bytes * 3 / 8).saturating_sub(size) / 2 } else { 0 };
+        let room =
+            if options.level == Level::Speed { (options.chip.flash_bytes * 3 / 8).saturating_sub(size) / 2 } else { 0 };
         Self { calls, room, size: size.max(MIN_SIZE), time }
     }
 

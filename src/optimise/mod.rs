@@ -96,7 +96,11 @@ const LAST: &[Pass<Program>] = &[STRENGTH, INVARIANTS, STRENGTH, COUNT_DOWN, NAR
 
 /// For a back end to run after it has changed the program's pointers. They leave objects at fixed addresses alone.
 pub fn clean_up_passes(options: &Options) -> Vec<Pass<Program>> {
-    if options.level == Level::Plain { vec![SIMPLIFY] } else { listed(&[&[SIMPLIFY, NARROW, RANGES, HOIST, INVARIANTS], LAST]) }
+    if options.level == Level::Plain {
+        vec![SIMPLIFY]
+    } else {
+        listed(&[&[SIMPLIFY, NARROW, RANGES, HOIST, INVARIANTS], LAST])
+    }
 }
 
 fn listed(groups: &[&[Pass<Program>]]) -> Vec<Pass<Program>> {

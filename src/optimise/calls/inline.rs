@@ -10,8 +10,7 @@ use takt_semantics::rtl::{
 use super::{settle, specialise};
 use crate::analysis::{CallGraph, Flow};
 use crate::optimise::context::{Context, Functions};
-use crate::optimise::cost::{HOT, Profile, block_frequencies, function_size, operation_size,
-};
+use crate::optimise::cost::{HOT, Profile, block_frequencies, function_size, operation_size};
 use crate::optimise::edit::rename_results;
 use crate::optimise::prune;
 use crate::options::Options;
@@ -39,7 +38,8 @@ pub fn run(program: &mut Program, options: &Options) {
         remaining_calls: functions.ids().map(|id| (id, calls.direct_calls(id))).collect(),
         summaries: SecondaryMap::new(),
         trials: FxHashMap::default(),
-        budget: profile.budget(), profile,
+        budget: profile.budget(),
+        profile,
         calls: &calls,
         context,
     };
@@ -156,18 +156,21 @@ impl Inliner<'_> {
         let is_slot = |argument: &&Operand| matches!(argument, Operand::Address { base: Base::Slot(_), .. });
         let saved = site.size + 1 + SLOT_ARGUMENT_SIZE * site.arguments.iter().filter(is_slot).count() as u32;
         let size = self.size_at(site, callee);
-let growth = size.saturating_sub(saved);
+        let growth = size.saturating_sub(saved);
         let calls = self.remaining_calls[site.callee].max(1);
         let freed = if self.calls.is_address_taken(site.callee) { 0 } else { summary.size };
         if growth * calls <= freed {
             return true;
         }
         // The guess at frequencies is rough, so a small function in a loop is copied whatever it says.
-        let is_small = site.frequency >= HOT && growth <= MAX_SMALL_GROWTH && growth * calls <= freed + MAX_GROWTH_PER_FUNCTION;
+        let is_small =
+            site.frequency >= HOT && growth <= MAX_SMALL_GROWTH && growth * calls <= freed + MAX_GROWTH_PER_FUNCTION;
         // The last copy frees the function, so each has a share in that.
         let net_growth = growth - freed / calls;
-        let cycles = CALL_CYCLES + saved + if summary.has_loops { 0 } else { (summary.size - summary.size.min(size)) / 2 };
-        let is_worthwhile = (is_small && !summary.has_loops || self.profile.is_worth(site.frequency * cycles as f32, net_growth))
+        let cycles =
+            CALL_CYCLES + saved + if summary.has_loops { 0 } else { (summary.size - summary.size.min(size)) / 2 };
+        let is_worthwhile = (is_small && !summary.has_loops
+            || self.profile.is_worth(site.frequency * cycles as f32, net_growth))
             && growth <= self.budget
             && own.size <= MAX_CALLER_SIZE;
         if is_worthwhile {

@@ -17,7 +17,17 @@ pub fn new_table(globals: &mut Globals, name: String, place: Place, entries: &[u
     let planes = (0..entry_width(entries)).map(usize::from);
     let bytes: Vec<u8> = planes.flat_map(|plane| entries.iter().map(move |entry| entry.to_le_bytes()[plane])).collect();
     let (size, initial) = (bytes.len() as u32, Initial::Bytes { bytes, relocations: Vec::new() });
-    globals.push(Global { name, place, size, alignment: 1, space: Space::Code, address: None, read_only: true, initial, owner: None })
+    globals.push(Global {
+        name,
+        place,
+        size,
+        alignment: 1,
+        space: Space::Code,
+        address: None,
+        read_only: true,
+        initial,
+        owner: None,
+    })
 }
 
 /// The entry at `index`, which fits a byte, of a table with `count` entries.

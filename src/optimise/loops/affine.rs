@@ -35,7 +35,9 @@ pub fn run(function: &Function, loops: &Loops, id: LoopId) -> Option<Outcome> {
     let mut edge = function.blocks[loops.preheader(id)].terminator.edges()[0];
     for trips in 1.. {
         state = machine.follow(edge, state)?;
-        let Terminator::Branch { condition, then, otherwise } = &function.blocks[loops.latch(id)].terminator else { return None };
+        let Terminator::Branch { condition, then, otherwise } = &function.blocks[loops.latch(id)].terminator else {
+            return None;
+        };
         edge = match machine.test(*condition, &state)? {
             ONE => then,
             0 => otherwise,
@@ -63,7 +65,8 @@ impl Machine<'_> {
         if self.steps > MAX_STEPS || !self.loops.flow.is_in_loop(edge.target, self.id) {
             return None;
         }
-        let arguments: Vec<Bits> = edge.arguments.iter().map(|&argument| self.read(argument, &state)).collect::<Option<_>>()?;
+        let arguments: Vec<Bits> =
+            edge.arguments.iter().map(|&argument| self.read(argument, &state)).collect::<Option<_>>()?;
         state.extend(self.function.blocks[edge.target].parameters.iter().copied().zip(arguments));
         self.block(edge.target, state)
     }
@@ -102,7 +105,8 @@ impl Machine<'_> {
                     self.inputs.extend((0..width).map(|byte| (value, byte)));
                     self.inputs.len() - usize::from(width)
                 });
-                (self.inputs.len() <= MAX_INPUT_BYTES).then(|| (0..bits(width)).map(|bit| 1 << (8 * first as u32 + bit)).collect())
+                (self.inputs.len() <= MAX_INPUT_BYTES)
+                    .then(|| (0..bits(width)).map(|bit| 1 << (8 * first as u32 + bit)).collect())
             }
             Operand::Address { .. } | Operand::Undefined(_) => None,
         }
@@ -116,7 +120,9 @@ impl Machine<'_> {
                 let sign = low[low.len() - 1];
                 (low, sign)
             }
-            Expression::Binary(operator, left, right) => (binary(operator, &self.read(left, state)?, &self.read(right, state)?)?, 0),
+            Expression::Binary(operator, left, right) => {
+                (binary(operator, &self.read(left, state)?, &self.read(right, state)?)?, 0)
+            }
             Expression::Test(condition) => (vec![self.test(condition, state)?], 0),
             Expression::Offset(..) | Expression::Select(..) => return None,
         };
@@ -164,7 +170,9 @@ fn choose(bit: Bit, then: State, mut otherwise: State) -> State {
         ONE => Some(otherwise ^ bit),
         _ => None,
     };
-    let mixed = |(value, then): (Value, Bits)| Some((value, then.iter().zip(&otherwise.remove(&value)?).map(mix).collect::<Option<Bits>>()?));
+    let mixed = |(value, then): (Value, Bits)| {
+        Some((value, then.iter().zip(&otherwise.remove(&value)?).map(mix).collect::<Option<Bits>>()?))
+    };
     then.into_iter().filter_map(mixed).collect()
 }
 
@@ -173,9 +181,13 @@ fn binary(operator: Binary, left: &[Bit], right: &[Bit]) -> Option<Bits> {
     if let (Some(left), Some(right)) = (number(left), number(right)) {
         return Some(constant(operator.apply(left, right, width)?, width));
     }
-    let bitwise = |combine: fn(Bit, Bit) -> Option<Bit>| left.iter().zip(right).map(|(&left, &right)| combine(left, right)).collect();
+    let bitwise = |combine: fn(Bit, Bit) -> Option<Bit>| {
+        left.iter().zip(right).map(|(&left, &right)| combine(left, right)).collect()
+    };
     let count = || number(right).map(|count| count as usize).filter(|&count| count < length);
-    let moved = |source: &dyn Fn(usize) -> Option<usize>| Some((0..length).map(|index| source(index).and_then(|from| left.get(from)).map_or(0, |&bit| bit)).collect());
+    let moved = |source: &dyn Fn(usize) -> Option<usize>| {
+        Some((0..length).map(|index| source(index).and_then(|from| left.get(from)).map_or(0, |&bit| bit)).collect())
+    };
     match operator {
         Binary::Xor => bitwise(|left, right| Some(left ^ right)),
         Binary::And => bitwise(and),

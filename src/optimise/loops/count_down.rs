@@ -21,7 +21,7 @@ pub fn run(program: &mut Program, options: &Options) {
     each_function(program, options, |id, function, context| {
         let Some(loops) = Loops::prepare(function) else { return false };
         let (definitions, uses) = (Definitions::of(function), use_counts(function));
-let facts = Facts::in_program(function, &loops.flow, summaries.parameters(id), &summaries);
+        let facts = Facts::in_program(function, &loops.flow, summaries.parameters(id), &summaries);
         let evolutions = loops.flow.loops.keys().map(|id| Evolution::of(function, &loops, id, &definitions));
         let plans: Vec<(Plan, Evolution)> = evolutions
             .filter_map(|evolution| Some((plan(function, &evolution, &facts, &uses, context)?, evolution)))
@@ -202,7 +202,7 @@ pub fn count_from(function: &mut Function, loops: &Loops, id: LoopId, trips: Ope
     let next = append(function, latch, |emitter| emitter.with_constant(Binary::Subtract, counter.into(), 1));
     pass_argument(function, latch, header, next);
     repeat_until_equal(function, loops, id, next, Operand::Constant(0, width));
-counter
+    counter
 }
 
 fn repeat_until_equal(function: &mut Function, loops: &Loops, id: LoopId, left: Operand, right: Operand) {

@@ -40,7 +40,10 @@ fn regroup(function: &mut Function, loops: &Loops) -> bool {
     for (block, id) in loops.flow.order.iter().filter_map(|&block| Some((block, loops.flow.loop_of(block)?))) {
         let is_fixed = |operand: Operand| loops.is_invariant(operand, id);
         // The fixed and the varying term of a sum that has one use.
-        let terms = |sum: Operand| match definitions.expression(sum).filter(|_| sum.as_value().is_some_and(|sum| uses[sum] == 1))? {
+        let terms = |sum: Operand| match definitions
+            .expression(sum)
+            .filter(|_| sum.as_value().is_some_and(|sum| uses[sum] == 1))?
+        {
             Expression::Binary(Binary::Add, left, right @ Operand::Value(_)) if is_fixed(left) != is_fixed(right) => {
                 Some(if is_fixed(left) { (left, right) } else { (right, left) })
             }
@@ -49,8 +52,14 @@ fn regroup(function: &mut Function, loops: &Loops) -> bool {
         changed |= rewrite_block(function, block, |emitter, operation| {
             let Operation::Compute { result, expression } = *operation else { return false };
             let expression = match expression {
-                Expression::Offset(pointer, sum) if is_fixed(pointer) && let Some((fixed, varying)) = terms(sum) => {
-                    Expression::Offset(emitter.compute(Expression::Offset(pointer, fixed), emitter.width(pointer)), varying)
+                Expression::Offset(pointer, sum)
+                    if is_fixed(pointer)
+                        && let Some((fixed, varying)) = terms(sum) =>
+                {
+                    Expression::Offset(
+                        emitter.compute(Expression::Offset(pointer, fixed), emitter.width(pointer)),
+                        varying,
+                    )
                 }
                 Expression::Binary(Binary::Add, left, right @ Operand::Value(_)) => {
                     let (other, sum) = if is_fixed(left) { (left, right) } else { (right, left) };

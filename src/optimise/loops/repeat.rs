@@ -55,7 +55,10 @@ pub fn run(program: &mut Program, options: &Options) {
             };
             let gain = |count: u32| saved(count) - saved(if count > 2 { count / 2 } else { 1 });
             let fits = |&count: &u32| {
-                trips.is_multiple_of(count) && count * size <= MAX_SIZE && (count - 1) * size <= budget && profile.is_worth(gain(count), count / 2 * size)
+                trips.is_multiple_of(count)
+                    && count * size <= MAX_SIZE
+                    && (count - 1) * size <= budget
+                    && profile.is_worth(gain(count), count / 2 * size)
             };
             if let Some(count) = (2..=MAX_COPIES).rev().find(fits).filter(|_| !calls) {
                 budget -= (count - 1) * size;
@@ -71,7 +74,9 @@ pub fn run(program: &mut Program, options: &Options) {
 fn counter(function: &Function, evolution: &Evolution) -> Option<(Carried, u32)> {
     let Evolution { loops, id, definitions, .. } = *evolution;
     let Terminator::Branch {
-        condition: Condition { comparison, left, right: Operand::Constant(0, width @ 1..=2) }, ref then, ..
+        condition: Condition { comparison, left, right: Operand::Constant(0, width @ 1..=2) },
+        ref then,
+        ..
     } = function.blocks[loops.latch(id)].terminator
     else {
         return None;
@@ -97,7 +102,8 @@ fn repeat(function: &mut Function, copies: &mut Copies, loops: &Loops, id: LoopI
         let copy = body[blocks.iter().position(|&block| block == latch).unwrap_or(0)];
         let mut onward = function.blocks[copy].terminator.edges()[back].clone();
         // Outside the header's copy, the repair of the copies resolves the original's name to this body's value.
-        onward.arguments[position] = if copy == body[0] { function.blocks[copy].parameters[position] } else { counter }.into();
+        onward.arguments[position] =
+            if copy == body[0] { function.blocks[copy].parameters[position] } else { counter }.into();
         function.blocks[copy].terminator = Terminator::Goto(onward);
     }
     redirect(function, latch, header, bodies[0][0]);

@@ -86,15 +86,23 @@ fn choose(function: &Function, evolution: &Evolution, facts: &Facts, context: &C
     }
     // Where an inner loop's pointer starts.
     for &block in own_blocks(loops, id) {
-        let entering = function.blocks[block].terminator.edges().into_iter().filter(|edge| loops.flow.loop_depth(edge.target) > loops.flow.loop_depth(block));
+        let entering = function.blocks[block]
+            .terminator
+            .edges()
+            .into_iter()
+            .filter(|edge| loops.flow.loop_depth(edge.target) > loops.flow.loop_depth(block));
         for &argument in entering.flat_map(|edge| &edge.arguments) {
-            if let (Operand::Value(pointer), Some(Expression::Offset(_, Operand::Value(_)))) = (argument, definitions.expression(argument)) {
+            if let (Operand::Value(pointer), Some(Expression::Offset(_, Operand::Value(_)))) =
+                (argument, definitions.expression(argument))
+            {
                 groups.entry(pointer).or_default();
             }
         }
     }
     let walker = |(pointer, group): (Value, Vec<Access>)| {
-        let step = evolution.step(pointer.into(), facts).filter(|&step| step != 0 && pays(pointer.into(), step, definitions, context))?;
+        let step = evolution
+            .step(pointer.into(), facts)
+            .filter(|&step| step != 0 && pays(pointer.into(), step, definitions, context))?;
         let least = group.iter().map(|access| i64::from(access.memory.offset)).min().unwrap_or(0);
         // The AVR steps down before an access, and up after it.
         let steps_first = context.family == Family::Avr && group.len() == 1 && -step == i64::from(group[0].size);
@@ -120,7 +128,8 @@ fn pays(pointer: Operand, step: i64, definitions: &Definitions, context: &Contex
     match (context.family, definitions.width(pointer), definitions.expression(pointer)) {
         (Family::Avr, ..) | (Family::Mcs51, 1, _) => true,
         (Family::Mcs51, 2, Some(Expression::Offset(base, index))) => {
-            let is_table = matches!(base, Operand::Address { base: Base::Global(id), .. } if context.globals[id].read_only);
+            let is_table =
+                matches!(base, Operand::Address { base: Base::Global(id), .. } if context.globals[id].read_only);
             !is_byte(index) || step.abs() > 1 && !is_table
         }
         (Family::Mcs51, ..) => false,

@@ -41,7 +41,9 @@ pub fn run(program: &mut Program, options: &Options) {
             let is_worth = |each: LoopId, cycles: u32, bytes: u32| {
                 profile.is_worth(profile.calls[id] * frequencies[loops.preheader(each)] * cycles as f32, bytes / 2)
             };
-            if !innermost.any(|each| replace(function, &loops, each, &mut tables, &mut program.marks, is_worth).is_some()) {
+            if !innermost
+                .any(|each| replace(function, &loops, each, &mut tables, &mut program.marks, is_worth).is_some())
+            {
                 break;
             }
         }
@@ -70,19 +72,33 @@ fn replace(
     let [result] = results(function, loops, id, &leaving)[..] else { return None };
     let (bits, width) = (state.get(&result)?, function.widths[result]);
     let contribution = |term: Bit| bits.iter().rev().fold(0, |high, &bit| high << 1 | u64::from(bit & term != 0));
-    let columns: Vec<Columns> = (0..inputs.len()).map(|byte| std::array::from_fn(|bit| contribution(1 << (8 * byte + bit)))).collect();
-    let [mixed] = columns.iter().copied().filter(|&columns| moved_to(columns).is_none()).collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>()[..] else {
+    let columns: Vec<Columns> =
+        (0..inputs.len()).map(|byte| std::array::from_fn(|bit| contribution(1 << (8 * byte + bit)))).collect();
+    let [mixed] = columns
+        .iter()
+        .copied()
+        .filter(|&columns| moved_to(columns).is_none())
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .collect::<Vec<_>>()[..]
+    else {
         return None;
     };
-    let entries: Vec<u64> = (0..=u8::MAX).map(|index| (0..8).filter(|bit| index >> bit & 1 == 1).fold(0, |sum, bit| sum ^ mixed[bit])).collect();
+    let entries: Vec<u64> = (0..=u8::MAX)
+        .map(|index| (0..8).filter(|bit| index >> bit & 1 == 1).fold(0, |sum, bit| sum ^ mixed[bit]))
+        .collect();
     let bytes = if tables.made.contains_key(&mixed) { 0 } else { 256 * u32::from(width) };
-    let saved = (trips * blocks_size(function, &loops.flow.loops[id].blocks) * 3 / 4).checked_sub(CYCLES + CYCLES_PER_BYTE * u32::from(width))?;
+    let saved = (trips * blocks_size(function, &loops.flow.loops[id].blocks) * 3 / 4)
+        .checked_sub(CYCLES + CYCLES_PER_BYTE * u32::from(width))?;
     if bytes > tables.room || !is_worth(id, saved, bytes) {
         return None;
     }
     let ghost = ghost(function, loops, id, marks)?;
     tables.room -= bytes;
-    let table = *tables.made.entry(mixed).or_insert_with(|| new_table(tables.globals, format!("{}.mixed", function.name), function.place, &entries));
+    let table = *tables
+        .made
+        .entry(mixed)
+        .or_insert_with(|| new_table(tables.globals, format!("{}.mixed", function.name), function.place, &entries));
     let value = append(function, loops.preheader(id), |emitter| {
         let byte = |emitter: &mut Emitter, &(input, index): &(Value, Width)| emitter.bytes(input.into(), index, 1);
         let (mut index, mut sum) = (Operand::Constant(0, 1), Operand::Constant(contribution(ONE), width));
@@ -123,7 +139,8 @@ fn results(function: &Function, loops: &Loops, id: LoopId, leaving: &Edge) -> Ve
 
 /// How far left a byte is shifted, if that is all that happens to it, or it is lost.
 fn moved_to(columns: Columns) -> Option<u32> {
-    let is_moved = columns == [0; 8] || columns[0].is_power_of_two() && (0..8).all(|bit| columns[bit] == columns[0] << bit);
+    let is_moved =
+        columns == [0; 8] || columns[0].is_power_of_two() && (0..8).all(|bit| columns[bit] == columns[0] << bit);
     is_moved.then(|| columns[0].trailing_zeros())
 }
 

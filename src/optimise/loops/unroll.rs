@@ -24,8 +24,9 @@ pub fn run(program: &mut Program, options: &Options) {
     let profile = Profile::of(&program.functions, &CallGraph::of(program), program.entry, options);
     let mut budget = profile.budget();
     each_function(program, options, |id, function, context| {
-        repeat(ROUNDS, function, context, |function, context| unroll(function, context, &profile, profile.calls[id], &mut budget))
-            || !Flow::of(function).loops.is_empty()
+        repeat(ROUNDS, function, context, |function, context| {
+            unroll(function, context, &profile, profile.calls[id], &mut budget)
+        }) || !Flow::of(function).loops.is_empty()
     });
 }
 

@@ -34,8 +34,12 @@ fn rebase(function: &mut Function) {
     }
     let mut moved: FxHashMap<Value, i16> = FxHashMap::default();
     for instruction in function.blocks.values_mut().flat_map(|block| &mut block.instructions) {
-        if let Operation::Compute { result, expression: Expression::Offset(Operand::Address { offset, .. }, _) } = &mut instruction.operation
-            && let Some(&least) = offsets.get(result).filter(|found| found.len() == uses[*result] as usize).and_then(|found| found.iter().min())
+        if let Operation::Compute { result, expression: Expression::Offset(Operand::Address { offset, .. }, _) } =
+            &mut instruction.operation
+            && let Some(&least) = offsets
+                .get(result)
+                .filter(|found| found.len() == uses[*result] as usize)
+                .and_then(|found| found.iter().min())
         {
             *offset = offset.wrapping_add(least);
             moved.insert(*result, least);
@@ -50,12 +54,22 @@ fn rebase(function: &mut Function) {
             && let Expression::Offset(pointer, Operand::Constant(step, width)) = *expression
         {
             let step = Operand::constant(step.wrapping_sub(distance(pointer) as u64), width);
-            *expression = if step.as_constant() == Some(0) { Expression::Resize(pointer) } else { Expression::Offset(pointer, step) };
+            *expression = if step.as_constant() == Some(0) {
+                Expression::Resize(pointer)
+            } else {
+                Expression::Offset(pointer, step)
+            };
         }
     }
 }
 
 fn constant_step(operation: &Operation) -> Option<(Value, i16)> {
-    let Operation::Compute { expression: Expression::Offset(Operand::Value(pointer), Operand::Constant(step, width)), .. } = *operation else { return None };
+    let Operation::Compute {
+        expression: Expression::Offset(Operand::Value(pointer), Operand::Constant(step, width)),
+        ..
+    } = *operation
+    else {
+        return None;
+    };
     Some((pointer, signed(step, width) as i16))
 }

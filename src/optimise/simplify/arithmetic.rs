@@ -119,7 +119,9 @@ impl Builder<'_> {
         if count == 0 {
             return Some(left);
         }
-        if operator == ShiftLeft && let Some(field) = self.shift_field(left, count, width) {
+        if operator == ShiftLeft
+            && let Some(field) = self.shift_field(left, count, width)
+        {
             return Some(field);
         }
         Some(match (self.expression(left)?, operator) {
@@ -171,7 +173,9 @@ impl Builder<'_> {
             expression => Some(expression),
         };
         let Expression::Binary(And, shifted, Operand::Constant(bits, _)) = unresized(field)? else { return None };
-        let Expression::Binary(ShiftRightUnsigned, source, Operand::Constant(first, _)) = unresized(shifted)? else { return None };
+        let Expression::Binary(ShiftRightUnsigned, source, Operand::Constant(first, _)) = unresized(shifted)? else {
+            return None;
+        };
         (first % 8 >= count).then(|| {
             let shifted = self.by_constant(ShiftRightUnsigned, source, first - count);
             let shifted = self.resize(shifted, width);

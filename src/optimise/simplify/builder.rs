@@ -37,7 +37,17 @@ pub struct Builder<'a> {
 impl<'a> Builder<'a> {
     pub fn new(emitter: Emitter<'a>, context: &Context<'a>, flow: &'a Flow, uses: SecondaryMap<Value, u32>) -> Self {
         let (built, available) = Default::default();
-        Self { emitter, globals: context.globals, family: context.family, block: flow.order[0], flow, uses, built, available, depth: 0 }
+        Self {
+            emitter,
+            globals: context.globals,
+            family: context.family,
+            block: flow.order[0],
+            flow,
+            uses,
+            built,
+            available,
+            depth: 0,
+        }
     }
 
     /// Defines `result`, unless a simpler or earlier operand can stand for it; that one is returned.

@@ -26,7 +26,8 @@ impl Builder<'_> {
         }
         // Elements that lie close together are reached through one pointer, if the core has displacements.
         if let Operand::Address { base, offset, width } = pointer
-            && let Some(rest) = Some((offset.wrapping_add(BELOW) & (REACH - 1)) - BELOW).filter(|&rest| rest != 0 && self.family == Family::Avr)
+            && let Some(rest) = Some((offset.wrapping_add(BELOW) & (REACH - 1)) - BELOW)
+                .filter(|&rest| rest != 0 && self.family == Family::Avr)
         {
             let start = Operand::Address { base, offset: offset.wrapping_sub(rest), width };
             return Some(self.offset_twice(start, distance, Operand::constant(rest as u64, width.min(2)), width));
@@ -43,7 +44,7 @@ impl Builder<'_> {
         self.build(Expression::Offset(between, second), width)
     }
 
-    /// `x + c`, or a multiple of it, as a variable part and a constant one. 
+    /// `x + c`, or a multiple of it, as a variable part and a constant one.
     fn split_constant(&mut self, distance: Operand) -> Option<(Operand, Operand)> {
         match self.expression(distance)? {
             Expression::Binary(Binary::Add, variable, constant @ Operand::Constant(..)) => Some((variable, constant)),

@@ -79,8 +79,16 @@ fn every_pass_keeps_the_trace_of_random_programs() {
     }
     println!("programs changed: {changes:?}");
     // Random programs seldom have what these look for; `effects` has a program for each.
-    let rare =
-        ["tail-recursion", "split-globals", "fold-calls", "switch-tables", "share-calls", "addresses", "specialise", "tabulate"];
+    let rare = [
+        "tail-recursion",
+        "split-globals",
+        "fold-calls",
+        "switch-tables",
+        "share-calls",
+        "addresses",
+        "specialise",
+        "tabulate",
+    ];
     changes.retain(|name, count| *count == 0 && !rare.contains(name));
     assert!(changes.is_empty(), "never exercised: {changes:?}");
 }

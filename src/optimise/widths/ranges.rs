@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 use takt_semantics::data::{FunctionId, GlobalId, Initial};
 use takt_semantics::operators::{Binary, Width, signed};
 use takt_semantics::rtl::{
-    Arm, Base, BlockId, Condition, Edge, Expression, Function, Operand, Operation, Program, Terminator, Value};
+    Arm, Base, BlockId, Condition, Edge, Expression, Function, Operand, Operation, Program, Terminator, Value,
+};
 
 use super::fit;
 use super::narrow::{low_bytes, narrow_parameters};
@@ -221,17 +222,21 @@ impl Here<'_> {
 
     /// `x + a < b` is `x < b - a` if neither side wraps. That is cheaper if nothing else needs the sum.
     fn without_addend(&self, condition: Condition) -> Option<Condition> {
-        let sum = self.definitions.expression(condition.left).filter(|_| condition.left.as_value().is_some_and(|sum| self.uses[sum] == 1))?;
+        let sum = self
+            .definitions
+            .expression(condition.left)
+            .filter(|_| condition.left.as_value().is_some_and(|sum| self.uses[sum] == 1))?;
         let Expression::Binary(Binary::Add, left, Operand::Constant(addend, width)) = sum else { return None };
         let (fact, any, bound) = (self.fact(left), Fact::any(width), condition.right.as_constant()?);
         let is_signed = condition.comparison.is_signed();
         let ends = |fact: Fact| fact.interval(is_signed);
         let (addend, bound) = (i128::from(signed(addend, width)), ends(Fact::constant(bound, width)).0);
         let fits = |number: i128| (ends(any).0..=ends(any).1).contains(&number);
-        [ends(fact).0 + addend, ends(fact).1 + addend, bound - addend]
-            .into_iter()
-            .all(fits)
-            .then(|| Condition { left, right: Operand::constant((bound - addend) as u64, width), ..condition })
+        [ends(fact).0 + addend, ends(fact).1 + addend, bound - addend].into_iter().all(fits).then(|| Condition {
+            left,
+            right: Operand::constant((bound - addend) as u64, width),
+            ..condition
+        })
     }
 
     fn terminator(&self, function: &mut Function) -> bool {
