@@ -42,6 +42,11 @@ pub fn immediate<R>(value: u8) -> Operand<R, Constant> {
     Operand::Immediate(value.into())
 }
 
+/// Whether the allocator could hand the register out.
+pub fn is_allocatable(Physical(number): Physical) -> bool {
+    number >= Physical::BANK || number >= ARGUMENT_BYTES.start && u32::from(number) < DIRECT_END
+}
+
 /// Whether the bits of the byte at a direct address have addresses of their own.
 pub fn has_bits(address: u32) -> bool {
     BIT_ADDRESSABLE.contains(&(address as u16)) || address >= DIRECT_END && address.is_multiple_of(8)

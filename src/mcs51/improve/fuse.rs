@@ -25,7 +25,9 @@ enum Resource {
     /// Any byte of internal RAM that holds an object.
     Internal,
     External,
+    /// Marks keep their order, and so do stores.
     Marks,
+    Stores,
 }
 
 impl Resource {
@@ -83,6 +85,9 @@ impl Strand {
             (Effect::Load, _) => self.reads.push(Resource::External),
             (Effect::Store, _) => self.writes.push(Resource::External),
             _ => {}
+        }
+        if instruction.has_side_effect() {
+            self.writes.push(Resource::Stores);
         }
         self.changes_carry |= instruction.opcode.definition().flags_written & CARRY != 0;
     }

@@ -7,7 +7,7 @@ use takt_semantics::isa::mcs51::{DPH, DPL};
 use takt_semantics::isa::{Operand, Physical};
 use takt_semantics::ltl::{Function, Statement};
 
-use super::{plain, writes};
+use super::{insert_before, plain, writes};
 use crate::analysis::Loop;
 use crate::backend::liveness::Liveness;
 use crate::backend::shape;
@@ -26,11 +26,7 @@ pub fn function(function: &mut Function) {
             function.blocks[block].statements.retain(|statement| statement.action != setting.action);
         }
         for from in flow.distinct_predecessors(cycle.header).filter(|from| !cycle.latches.contains(from)) {
-            let targets: Vec<BlockId> =
-                function.blocks[from].terminator.edges().iter().map(|edge| edge.target).collect();
-            for (index, _) in targets.into_iter().enumerate().filter(|&(_, target)| target == cycle.header) {
-                shape::insert_on_edge(function, from, index, vec![setting.clone()]);
-            }
+insert_before(function, from, cycle.header, || vec![setting.clone()]);
         }
     }
 }

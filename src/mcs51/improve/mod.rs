@@ -1,20 +1,22 @@
 //! The passes that improve selected code, before and after allocation.
 
+mod bits;
 mod fuse;
 mod hoist;
 mod operands;
 mod peephole;
+mod resident;
 mod steps;
 
 use takt_semantics::chip::Family;
-use takt_semantics::graph::{Action, Block, Program, Statement, Terminator};
+use takt_semantics::graph::{Action, Block, BlockId, Function, Program, Statement, Terminator};
 use takt_semantics::isa::mcs51::Opcode;
 use takt_semantics::isa::{self, Constant, Instruction, Operand, Physical, RegisterName, Watch};
 use takt_semantics::{asm, ertl, ltl};
 
 use super::registers::{accumulator, immediate};
 use crate::backend::assembly::instructions;
-use crate::backend::clean_up;
+use crate::backend::{clean_up, shape};
 use crate::backend::liveness::{Live, Liveness};
 use crate::options::Options;
 use crate::pass::{Pass, Refusal};
@@ -25,22 +27,31 @@ pub const SHORTEN: Pass<asm::Program> = Pass { name: "shorten", run: shorten };
 
 /// A second round joins what the removal of the first round's dead copies has brought together.
 fn fuse(program: &mut ertl::Program, options: &Options) -> Result<(), Refusal> {
+    each_block(program, |block, _| bits::drop_masks(block));
     each_block(program, operands::fold);
     clean_up(program, options)?;
     for _ in 0..2 {
         each_block(program, fuse::block);
         clean_up(program, options)?;
     }
+    program.functions.values_mut().for_each(|function| resident::function(function, options.level));
+    clean_up(program, options)?;
     each_block(program, peephole::block);
     clean_up(program, options)
 }
 
 fn peephole(program: &mut ltl::Program, options: &Options) -> Result<(), Refusal> {
-    program.functions.values_mut().for_each(|function| steps::function(function, options.level));
-    clean_up(program, options)?;
-    each_block(program, peephole::block);
-    program.functions.values_mut().for_each(hoist::function);
-    program.functions.values_mut().for_each(|function| steps::function(function, options.level));
+    for _ in 0..2 {
+        each_block(program, peephole::block);
+        for function in program.functions.values_mut() {
+            steps::function(function, options.level);
+        }
+        clean_up(program, options)?;
+    }
+    for function in program.functions.values_mut() {
+        hoist::function(function);
+        resident::function(function, options.level);
+    }
     clean_up(program, options)
 }
 
@@ -65,6 +76,14 @@ fn each_block<R: RegisterName, F>(program: &mut Program<R, F>, improve: impl Fn(
             }
             improve(&mut function.blocks[id], &mut live);
         }
+    }
+}
+
+/// Puts statements on each edge from one block to another.
+fn insert_before<R, F>(function: &mut Function<R, F>, from: BlockId, to: BlockId, statements: impl Fn() -> Vec<Statement<R, F>>) {
+    let targets: Vec<BlockId> = function.blocks[from].terminator.edges().iter().map(|edge| edge.target).collect();
+    for (index, _) in targets.into_iter().enumerate().filter(|&(_, target)| target == to) {
+        shape::insert_on_edge(function, from, index, statements());
     }
 }
 

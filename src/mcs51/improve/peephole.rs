@@ -6,9 +6,9 @@ use takt_semantics::isa::mcs51::Opcode::{self, *};
 use takt_semantics::isa::mcs51::{A, CARRY};
 use takt_semantics::isa::{Instruction, Operand, RegisterName, Watch};
 
-use super::{Argument, execute, is_virtual, parts, plain, touches};
+use super::{Argument, execute, is_virtual, parts, plain, touches, writes};
 use crate::backend::liveness::Live;
-use crate::mcs51::registers::{accumulator, has_bits};
+use crate::mcs51::registers::{accumulator, has_bits, immediate, is_allocatable};
 
 type Parts<R> = (Opcode, Argument<R>, Argument<R>);
 /// How many statements to replace, and by what.
@@ -25,7 +25,8 @@ pub fn block<R: RegisterName, F>(block: &mut Block<R, F>, live: &mut Live<R>) {
     let mut done = Vec::with_capacity(block.statements.len());
     while let Some(last) = block.statements.last() {
         let place = last.place;
-        if let Some((length, actions)) = rewrite(&block.statements, live) {
+        read_at_source(&mut block.statements, live);
+        if let Some((length, actions)) = rewrite(&block.statements, live).or_else(|| merge_constants(&block.statements, live)) {
             block.statements.truncate(block.statements.len() - length);
             block.statements.extend(actions.into_iter().map(|action| Statement { place, action }));
         }
@@ -35,13 +36,13 @@ pub fn block<R: RegisterName, F>(block: &mut Block<R, F>, live: &mut Live<R>) {
     block.statements = done;
 }
 
-/// A better way to do the last few statements, if they end by storing A for the last time.
+/// A better way to do the last few statements, if they end by storing A.
 fn rewrite<R: RegisterName, F>(statements: &[Statement<R, F>], live: &Live<R>) -> Option<Rewrite<R, F>> {
     let from_end =
         |distance: usize| -> Option<Parts<R>> { plain(&statements[statements.len().checked_sub(distance)?]) };
     let on_accumulator = |distance: usize| from_end(distance).filter(|&(_, first, _)| first == accumulator());
     let (Mov, target, source) = from_end(1)? else { return None };
-    if source != accumulator() || live.contains(A.into()) {
+    if source != accumulator() {
         return None;
     }
     let (opcode, _, operand) = on_accumulator(2)?;
@@ -58,6 +59,10 @@ fn rewrite<R: RegisterName, F>(statements: &[Statement<R, F>], live: &Live<R>) -
     };
     let steps = |(opcode, count): (Opcode, usize)| (0..count).map(move |_| execute(opcode, [target]));
     match (opcode, fetched, step) {
+        (Inc | Dec, Some(source), _) if source == target && live.contains(A.into()) => {
+            Some((3, smallvec![execute(opcode, [target]), execute(Mov, [accumulator(), target])]))
+        }
+        _ if live.contains(A.into()) => None,
         (_, Some(source), Some(step)) if source == target => Some((3, steps(step).collect())),
         // The copy is free if the allocator gives both registers one place.
         (_, Some(source @ Operand::Register(old)), Some(step))
@@ -80,6 +85,48 @@ fn rewrite<R: RegisterName, F>(statements: &[Statement<R, F>], live: &Live<R>) -
             direct.form().map(|_| (2, smallvec![Action::Execute(direct, Watch::NONE)]))
         }
         _ => None,
+    }
+}
+
+/// `addc` with a constant, then another constant, whose carry is not needed.
+fn merge_constants<R: RegisterName, F>(statements: &[Statement<R, F>], live: &Live<R>) -> Option<Rewrite<R, F>> {
+    let [first, second, third] = statements.last_chunk()?.each_ref().map(plain);
+    let number = |operand: Argument<R>| if let Operand::Immediate(constant) = operand { constant.as_number() } else { None };
+    let ((Mov, target, left), (Addc, _, right), (opcode, changed, operand)) = (first?, second?, third?) else { return None };
+    let more = match opcode {
+        Inc => 1,
+        Dec => 0xFF,
+        Add => number(operand)?,
+        _ => return None,
+    };
+    let (variable, constant) = number(left).map(|constant| (right, constant)).or(number(right).map(|constant| (left, constant)))?;
+    (target == accumulator() && changed == target && variable != target && live.flags & CARRY == 0).then(|| {
+        (3, smallvec![execute(Mov, [target, variable]), execute(Addc, [target, immediate((constant + more) as u8)])])
+    })
+}
+
+/// If the last statement is the only one to read what a move put in a register, it reads the move's source instead.
+/// That is left until after allocation, since a longer life for a pointer could cost it R0 or R1.
+fn read_at_source<R: RegisterName, F>(statements: &mut Vec<Statement<R, F>>, live: &Live<R>) {
+    /// How far back the move is looked for.
+    const REACH: usize = 12;
+    let Some((last, earlier)) = statements.split_last() else { return };
+    let Some((opcode, first, read @ Operand::Register(name))) = plain(last) else { return };
+    let is_value = name.as_physical().is_some_and(is_allocatable);
+    if !is_value || live.contains(name) || opcode == Xch || first.registers().any(|other| other == name) {
+        return;
+    }
+    let Some(distance) = earlier.iter().rev().take(REACH).position(|statement| touches(statement, name)) else { return };
+    let index = earlier.len() - 1 - distance;
+    let Some((Mov, target, source)) = plain(&earlier[index]) else { return };
+    let disturbs = |statement: &Statement<R, F>| {
+        source.registers().any(|register| writes(statement, register))
+            || source.is_memory() && matches!(&statement.action, Action::Execute(instruction, _) if instruction.has_side_effect())
+    };
+    let direct = Instruction::new(opcode, [first, source]);
+    if target == read && source != accumulator() && direct.form().is_some() && !earlier[index + 1..].iter().any(disturbs) {
+        statements.remove(index);
+        statements.last_mut().into_iter().for_each(|last| last.action = Action::Execute(direct, Watch::NONE));
     }
 }
 

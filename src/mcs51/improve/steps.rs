@@ -194,7 +194,8 @@ impl Walker {
         match distance {
             Some(0) => Some(Vec::new()),
             // Stepping A would keep an old value of it alive for no gain in time.
-            Some(distance @ (-1 | 1)) if target != A || matches!(source, Operand::Immediate(_)) => {
+            Some(_) if target == A && !matches!(source, Operand::Immediate(_)) => None,
+            Some(distance @ (-1 | 1)) if !is_from_accumulator || !needs_accumulator => {
                 Some(steps(distance))
             }
             Some(distance @ (-2 | 2)) if is_from_accumulator && !needs_accumulator && value.origin != 0 => {

@@ -12,8 +12,8 @@ use crate::analysis::{CallGraph, Flow, bytes_for, demanded_bits};
 const BANK_BYTES: u32 = 6;
 /// For what the estimate misses: the allocator does not pack perfectly.
 const SLACK: u32 = 10;
-/// A call to a helper, and the bytes that a spill pushes.
-const LEAF_STACK: u32 = 2 + 3;
+/// A call to a helper, a call to outlined code, and the bytes that a spill pushes.
+const LEAF_STACK: u32 = 2 + 2 + 3;
 
 pub struct Needs {
     /// An estimate. If it is too low, values are spilled to external RAM.

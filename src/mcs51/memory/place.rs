@@ -25,6 +25,8 @@ const INDIRECT_GAIN: f32 = 3.5;
 /// Cycles for a generic access beyond a plain one, and for start-up to copy a byte to RAM.
 const DISPATCH_COST: f32 = 12.0;
 const COPY_COST: f32 = 10.0;
+/// An object of up to this many bytes costs the direct addresses little.
+const SCALAR: u32 = 4;
 /// Bounds the time that choosing takes.
 const MOST_CANDIDATES: usize = 512;
 /// Pages are given out only while this share of external RAM stays free, for the stack.
@@ -34,6 +36,8 @@ const FREE_SHARE: u32 = 2;
 #[derive(Clone, Default)]
 struct Group {
     objects: Vec<GlobalId>,
+    /// Those that are used enough at constant addresses to deserve direct ones.
+    named: Vec<GlobalId>,
     /// Set if one of them, or something else that their pointers reach, has its space already.
     space: Option<Space>,
     size: u32,
@@ -142,6 +146,9 @@ fn groups(program: &Program, calls: &CallGraph, level: Level) -> Vec<Group> {
         (group.direct, group.indirect) = (group.direct + member.direct, group.indirect + member.indirect);
         if let Some(global) = global(object) {
             group.objects.push(GlobalId::new(object));
+            if member.direct > 0.0 && (global.size <= SCALAR || member.direct * 4.0 >= member.indirect) {
+                group.named.push(GlobalId::new(object));
+            }
             group.size = group.size.saturating_add(global.size.max(1));
         }
     }
@@ -166,7 +173,7 @@ fn fill_internal(
         .iter()
         .filter(|(_, global)| is_declared(global))
         .map(|(id, _)| id)
-        .partition(|&id| globals[id].size <= 4);
+        .partition(|&id| globals[id].size <= SCALAR);
     let mut zones: [Vec<GlobalId>; 2] = [direct, indirect];
     let fixed = globals.values().filter(|global| global.space == Space::Data && global.address.is_some());
     // An object at a fixed address may split a zone, and leave a gap before it.
@@ -184,19 +191,19 @@ fn fill_internal(
     for group in groups.iter().filter(is_candidate).take(MOST_CANDIDATES) {
         let open: Vec<GlobalId> =
             group.objects.iter().copied().filter(|&id| globals[id].space == Space::Generic).collect();
-        for zone in usize::from(group.direct * 4.0 < group.indirect)..2 {
-            let mut trial = sizes;
-            trial[zone] = span(globals, &[&zones[zone][..], &open].concat());
-            if start + reserved + trial[0] + trial[1] <= end && (zone == 1 || start + trial[0] <= DIRECT_END) {
-                zones[zone].extend(&open);
-                sizes = trial;
+        let (direct, indirect) = open.iter().partition(|id| group.named.contains(id));
+        for parts in [[direct, indirect], [Vec::new(), open]] {
+            let trial = [0, 1].map(|zone| [&zones[zone][..], &parts[zone]].concat());
+            let spans = trial.each_ref().map(|zone| span(globals, zone));
+            if start + reserved + spans[0] + spans[1] <= end && (parts[0].is_empty() || start + spans[0] <= DIRECT_END) {
+                (zones, sizes) = (trial, spans);
                 break;
             }
         }
     }
-    // Whatever is spare goes to the allocator.
-    let mut first =
-        DIRECT_END.saturating_sub(sizes[0]).min(end.saturating_sub(reserved + sizes[0] + sizes[1])).max(lowest);
+    // Direct addresses that no object needs go to the allocator.
+    let all_direct = DIRECT_END.saturating_sub(sizes[0] + sizes[1]).max(start);
+    let mut first = all_direct.min(DIRECT_END.saturating_sub(sizes[0])).min(end.saturating_sub(reserved + sizes[0] + sizes[1])).max(lowest);
     loop {
         let mut placed = globals.clone();
         zones.iter().flatten().for_each(|&id| placed[id].space = Space::Data);

@@ -297,7 +297,7 @@ impl Pointers {
         let mut result = Targets { wild: place.is_untracked(), ..Targets::default() };
         let Some(offset) = place.stride else { return result };
         for object in place.objects.ones() {
-            for cell in self.cells[object].iter().filter(|cell| cell.is_pointer || size == WIDE.into()) {
+            for cell in self.cells[object].iter().filter(|cell| cell.is_pointer || size == u32::from(WIDE)) {
                 let (whole, part) = cell.overlap(offset, size);
                 if whole || part && !cell.is_pointer {
                     result.add(&cell.holds);

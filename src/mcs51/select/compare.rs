@@ -145,6 +145,12 @@ pub fn choose(selector: &mut Selector<'_>, condition: Condition, then: &[Byte], 
     if then.len() > 2 || !std::iter::zip(then, otherwise).all(is_simple) {
         return selector.choose_by_branch(condition, then, otherwise);
     }
+    if let (Some(1), Some(0), 1) = (Byte::join(then), Byte::join(otherwise), then.len())
+        && let Some((register, bit, true)) = selector.deciding_bit(condition)
+    {
+        let moved = selector.shift_by(Binary::ShiftRightUnsigned, &[register.into()], bit.into(), 1)[0];
+        return Bytes::from_elem(selector.logic(Binary::And, moved, Byte::number(1), 0xFF), 1);
+    }
     let holds_if_set = into_carry(selector, condition);
     let (mut if_set, mut if_clear) = if holds_if_set { (then, otherwise) } else { (otherwise, then) };
     if if_set.iter().all(|&byte| byte == Byte::ZERO) {

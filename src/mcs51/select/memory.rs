@@ -5,7 +5,7 @@ use takt_semantics::isa::mcs51::Opcode::*;
 use takt_semantics::isa::mcs51::{DPH, DPL};
 use takt_semantics::isa::{self, Constant, Register, Watch};
 use takt_semantics::operators::Binary;
-use takt_semantics::rtl::{Base, Expression, Memory, Operand};
+use takt_semantics::rtl::{Base, Expression, Memory, Operand, Operation};
 
 use super::accumulator::{advance, apply, as_bytes, assign, fetch, keep, resolve};
 use super::{Rule, arithmetic, compare};
@@ -113,6 +113,31 @@ impl Site {
             let mut cursor = Cursor::new(site);
             value.iter().enumerate().for_each(|(position, &byte)| cursor.write(selector, position, byte));
         });
+    }
+
+    /// After an access whose `last` byte DPTR still points at: if the pointer's next use moves it on to there, or one
+    /// further, that is taken from DPTR. A loop can then keep the pointer in DPTR.
+    pub fn step_pointer(&self, selector: &mut Selector<'_>, memory: Memory, last: i16) {
+        /// How many instructions ahead the step is looked for.
+        const REACH: usize = 24;
+        let position = match memory.space {
+            _ if self.is_paged || self.index.is_some() || memory.offset != 0 || memory.pointer.as_value().is_none() => return,
+            Space::External => last,
+            Space::Code => 0,
+            _ => return,
+        };
+        let ahead = selector.upcoming.iter().take(REACH).map(|instruction| &instruction.operation);
+        let mut users = ahead.filter(|operation| operation.operands().contains(&&memory.pointer));
+        if let (Some(&Operation::Compute { result, expression }), None) = (users.next(), users.next())
+            && let Expression::Offset(_, Operand::Constant(distance, _)) = expression
+            && let steps @ 0..=1 = (distance as i16).wrapping_sub(position)
+            && selector.wanted(result) > 0xFF
+        {
+            Rule::StepPointer.fire();
+            (0..steps).for_each(|_| selector.emit(IncPointer, [data_pointer()]));
+            let halves = [DPL, DPH].map(|half| selector.take(half).into());
+            selector.define(result, &halves);
+        }
     }
 
     /// A direct byte is changed by one instruction, which reads a port's latch rather than its pins.

@@ -18,7 +18,7 @@ use takt_semantics::graph::Convention;
 use takt_semantics::isa::mcs51::Opcode::{Add, Mov, Subb};
 use takt_semantics::isa::mcs51::r;
 use takt_semantics::isa::{self, Physical, Register};
-use takt_semantics::operators::{Binary, Comparison, Width};
+use takt_semantics::operators::{Binary, Comparison, Width, mask};
 use takt_semantics::rtl::{Condition, Expression, Memory, Operand, Operation};
 
 use self::accumulator::{apply, fetch, keep, resolve};
@@ -128,11 +128,16 @@ impl Select for Mcs51 {
 
     fn load(&self, selector: &mut Selector<'_>, source: Memory, width: Width, wanted: u64, volatile: bool) -> Bytes {
         let site = memory::Site::of(selector, source, volatile);
-        site.load(selector, width.into(), if volatile { u64::MAX } else { wanted })
+        let wanted = if volatile { mask(width) } else { wanted };
+        let bytes = site.load(selector, width.into(), wanted);
+        site.step_pointer(selector, source, wanted.ilog2() as i16 / 8);
+        bytes
     }
 
     fn store(&self, selector: &mut Selector<'_>, target: Memory, value: &[Byte], volatile: bool) {
-        memory::Site::of(selector, target, volatile).store(selector, value);
+        let site = memory::Site::of(selector, target, volatile);
+        site.store(selector, value);
+        site.step_pointer(selector, target, value.len() as i16 - 1);
     }
 
     fn update(&self, selector: &mut Selector<'_>, target: Memory, operator: Binary, value: Byte) {

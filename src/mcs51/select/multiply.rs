@@ -97,13 +97,13 @@ fn accumulate(selector: &mut Selector<'_>, sum: &mut [Byte], has_high: bool) {
     sum[0] = keep(selector);
     for (position, byte) in sum.iter_mut().enumerate().skip(1) {
         if position == 1 && has_high {
-            if !has_carry && *byte == Byte::ZERO {
-                *byte = selector.take(B).into();
-                continue;
+            if has_carry || *byte != Byte::ZERO {
+                fetch(selector, *byte);
+                selector.emit(if has_carry { Addc } else { Add }, [accumulator(), named(B)]);
+                has_carry = true;
+            } else {
+                selector.emit(Mov, [accumulator(), named(B)]);
             }
-            fetch(selector, *byte);
-            selector.emit(if has_carry { Addc } else { Add }, [accumulator(), named(B)]);
-            has_carry = true;
         } else if has_carry {
             arithmetic::step(selector, Binary::Add, false, *byte, Byte::ZERO);
         } else {

@@ -48,6 +48,8 @@ crate::rules! {
         IndexTable,
         /// An index into an object within one page changes only DPL.
         IndexPage,
+        /// The pointer past an access is `inc dptr`.
+        StepPointer,
         UpdateBit,
         UpdateDirect,
         /// A copy or fill with its pointers in R0, R1 or DPTR throughout.

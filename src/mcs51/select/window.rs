@@ -22,10 +22,17 @@ pub fn window(selector: &mut Selector<'_>, source: &[Byte], shift: u32, wanted: 
     // The last round needs just one bit of the byte at the far end.
     let rightwards = rightwards - u32::from(top != Byte::ZERO && !is_signed);
     let leftwards = leftwards - u32::from(bottom != Byte::ZERO) + if is_signed { 3 } else { 0 };
-    let rotated = source.iter().filter(|byte| byte.as_number().is_none()).count() as u32;
-    let merges: u32 = source.windows(2).map(|pair| if pair.contains(&Byte::ZERO) { 2 } else { 4 }).sum();
-    let rotating = rotated * (1 + rotation(shift).len() as u32) + merges + rotated.saturating_sub(1);
-    if length == 1 && bottom == top || rotating <= rightwards.min(leftwards) {
+    // A rotated byte that serves two results is kept in between.
+    let variable = |bytes: &[Byte]| bytes.iter().filter(|byte| byte.as_number().is_none()).count() as u32;
+    let merge = |(index, pair): (usize, &[Byte])| match bits_in(wanted, index) {
+        bits if bits >> (8 - shift) == 0 || bits << shift == 0 => 1,
+        _ if pair.contains(&Byte::ZERO) => 2,
+        _ => 4,
+    };
+    let merges: u32 = source.windows(2).enumerate().map(merge).sum();
+    let rotating = variable(source) * (1 + rotation(shift).len() as u32) + variable(&source[1..length]) + merges;
+    // On a tie, a shift by one leaves its bit in the carry, where a branch may find it.
+    if length == 1 && bottom == top || rotating + u32::from(shift == 1) <= rightwards.min(leftwards) {
         Rule::RotateAndMerge.gives(by_rotation(selector, source, shift, wanted))
     } else if rightwards <= leftwards {
         Rule::ShiftRight.gives(shift_right(selector, source, shift, is_signed))
