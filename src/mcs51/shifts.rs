@@ -1,19 +1,23 @@
 //! Turns a shift by a variable count into a choice of whole bytes, and a multiplication by a power of two from a table.
+//! The shifts of a constant are a table themselves.
+
+use std::collections::BTreeMap;
 
 use takt_semantics::data::{Global, GlobalId, Globals, Initial, Space};
-use takt_semantics::operators::{Binary, Comparison, bits};
+use takt_semantics::operators::{Binary, Comparison, Width, bits};
 use takt_semantics::rtl::{Base, Condition, Expression, Memory, Operand, Operation, Program};
 use takt_semantics::source::Place;
 
 use crate::analysis::{Facts, Flow};
 use crate::optimise::edit::{Emitter, rewrite_block};
-use crate::options::Options;
+use crate::options::{Level, Options};
 use crate::pass::{Pass, Refusal};
 
 pub const SCALE: Pass<Program> = Pass { name: "scale-shifts", run };
 
-fn run(program: &mut Program, _: &Options) -> Result<(), Refusal> {
-    let mut tables = Tables { globals: &mut program.globals, made: [None; 2] };
+fn run(program: &mut Program, options: &Options) -> Result<(), Refusal> {
+    let mut tables = Tables { globals: &mut program.globals, made: BTreeMap::new() };
+    let largest_table = if options.level == Level::Speed { 128 } else { 8 };
     for function in program.functions.values_mut() {
         if !function.operations().any(|operation| variable_shift(operation).is_some()) {
             continue;
@@ -30,7 +34,12 @@ fn run(program: &mut Program, _: &Options) -> Result<(), Refusal> {
                     return false;
                 }
                 let count = Count { byte: emitter.resize(count, 1), most };
+                let constant = value.as_constant().filter(|_| (most + 1) * u64::from(width) <= largest_table);
                 let shifted = match operator {
+                    _ if let Some(constant) = constant => {
+                        let table = tables.shifts_of(operator, constant, width, most.max(7));
+                        look_up(emitter, table, count.byte, width)
+                    }
                     Binary::ShiftLeft => count.shift_left(emitter, &mut tables, value),
                     Binary::ShiftRightUnsigned => count.shift_right(emitter, &mut tables, value),
                     _ => {
@@ -57,30 +66,39 @@ fn variable_shift(operation: &Operation) -> Option<(Binary, Operand, Operand)> {
     }
 }
 
-/// The powers of two that fit a byte, rising and falling. Each is made when it is first needed.
+/// The tables so far, by their bytes.
 struct Tables<'a> {
     globals: &'a mut Globals,
-    made: [Option<GlobalId>; 2],
+    made: BTreeMap<Vec<u8>, GlobalId>,
 }
 
 impl Tables<'_> {
-    fn address(&mut self, falling: bool) -> Operand {
-        let id = *self.made[usize::from(falling)].get_or_insert_with(|| {
-            let bytes = (0..8).map(|index| if falling { 0x80 >> index } else { 1 << index }).collect();
+    /// A constant shifted by each count up to `most`.
+    fn shifts_of(&mut self, operator: Binary, constant: u64, width: Width, most: u64) -> Operand {
+        let entries = (0..=most).map(|count| operator.apply(constant, count, width).unwrap_or(0).to_le_bytes());
+        let bytes: Vec<u8> = entries.flat_map(|entry| entry.into_iter().take(width.into())).collect();
+        let id = *self.made.entry(bytes).or_insert_with_key(|bytes| {
             self.globals.push(Global {
-                name: "powers of two".into(),
+                name: "shifted".into(),
                 place: Place::default(),
-                size: 8,
+                size: bytes.len() as u32,
                 alignment: 1,
                 space: Space::Code,
                 address: None,
                 read_only: true,
-                initial: Initial::Bytes { bytes, relocations: Vec::new() },
+                initial: Initial::Bytes { bytes: bytes.clone(), relocations: Vec::new() },
                 owner: None,
             })
         });
         Operand::Address { base: Base::Global(id), offset: 0, width: 2 }
     }
+}
+
+fn look_up(emitter: &mut Emitter, table: Operand, index: Operand, width: Width) -> Operand {
+    let wide = emitter.resize(index, 2);
+    let distance = if width == 1 { wide } else { emitter.with_constant(Binary::Multiply, wide, width.into()) };
+    let pointer = emitter.compute(Expression::Offset(table, distance), 2);
+    emitter.load(Memory { space: Space::Code, pointer, offset: 0 }, width)
 }
 
 struct Count {
@@ -90,7 +108,7 @@ struct Count {
 
 impl Count {
     fn shift_left(&self, emitter: &mut Emitter, tables: &mut Tables<'_>, value: Operand) -> Operand {
-        let product = self.scale(emitter, tables.address(false), value);
+        let product = self.scale(emitter, tables.shifts_of(Binary::ShiftLeft, 1, 1, 7), value);
         self.by_bytes(emitter, Binary::ShiftLeft, product)
     }
 
@@ -99,7 +117,7 @@ impl Count {
         let width = emitter.width(value);
         let moved = self.by_bytes(emitter, Binary::ShiftRightUnsigned, value);
         let wide = emitter.resize(moved, width + 1);
-        let product = self.scale(emitter, tables.address(true), wide);
+        let product = self.scale(emitter, tables.shifts_of(Binary::ShiftRightUnsigned, 0x80, 1, 7), wide);
         let shifted = emitter.with_constant(Binary::ShiftRightUnsigned, product, 7);
         emitter.resize(shifted, width)
     }
@@ -107,9 +125,7 @@ impl Count {
     /// Multiplies by the table's entry for the low three bits of the count.
     fn scale(&self, emitter: &mut Emitter, table: Operand, value: Operand) -> Operand {
         let low = if self.most < 8 { self.byte } else { emitter.with_constant(Binary::And, self.byte, 7) };
-        let index = emitter.resize(low, 2);
-        let pointer = emitter.compute(Expression::Offset(table, index), 2);
-        let power = emitter.load(Memory { space: Space::Code, pointer, offset: 0 }, 1);
+        let power = look_up(emitter, table, low, 1);
         let factor = emitter.resize(power, emitter.width(value));
         emitter.binary(Binary::Multiply, value, factor)
     }

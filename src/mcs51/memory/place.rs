@@ -62,9 +62,12 @@ pub fn run(program: &mut Program, options: &Options) -> Result<(), Refusal> {
     for global in program.globals.values_mut().filter(|global| global.space == Space::Generic) {
         global.space = if suits_flash(global) { Space::Code } else { Space::External };
     }
-    if options.level == Level::Speed {
-        fill_pages(&mut program.globals, &groups, options.chip.external_bytes);
-    }
+    // A page of its own costs an object a loop of its own at start-up.
+    let is_worth_a_page = |group: &&Group| match options.level {
+        Level::Speed => group.indirect > 0.0,
+        _ => group.indirect >= 4.0 * INDIRECT_GAIN && group.size <= PAGE,
+    };
+    fill_pages(&mut program.globals, groups.iter().filter(is_worth_a_page), options.chip.external_bytes);
     Ok(())
 }
 
@@ -232,7 +235,7 @@ fn fill_internal(
 
 /// Gives indexed groups in external RAM a page of their own, so that only a pointer's low byte ever changes. A
 /// larger object starts a page, so that adding an index to its address takes one byte.
-fn fill_pages(globals: &mut Globals, groups: &[Group], external_bytes: u32) {
+fn fill_pages<'a>(globals: &mut Globals, groups: impl Iterator<Item = &'a Group>, external_bytes: u32) {
     let external = || globals.values().filter(|global| global.space == Space::External);
     let total = external().fold(0u32, |total, global| total.saturating_add(global.size));
     let mut spare = (external_bytes - external_bytes / FREE_SHARE).saturating_sub(total);
@@ -240,7 +243,7 @@ fn fill_pages(globals: &mut Globals, groups: &[Group], external_bytes: u32) {
     let end = fixed.map(|range| range.start).fold(external_bytes, u32::min);
     // The first page is left to the objects that are placed later.
     let mut next = PAGE;
-    for group in groups.iter().filter(|group| group.indirect > 0.0) {
+    for group in groups {
         let is_open = |id: &GlobalId| {
             globals[*id].space == Space::External && globals[*id].address.is_none() && globals[*id].alignment == 1
         };

@@ -34,7 +34,7 @@ pub fn run(program: &mut Program, options: &Options) -> Result<(), Refusal> {
     let (largest, mut budget) = if options.level == Level::Speed { (400, 2000) } else { (30, 200) };
     for _ in 0..ROUNDS {
         let (calls, before) = (CallGraph::of(program), budget);
-        for (callee, sites) in call_sites(program, &calls, options.level) {
+        for (callee, sites) in call_sites(program, &calls) {
             let size = function_size(&program.functions[callee]);
             // The original keeps the last kind, which is the most mixed.
             for sites in sites.values().rev().skip(1).take(MOST_COPIES) {
@@ -63,7 +63,6 @@ pub fn run(program: &mut Program, options: &Options) -> Result<(), Refusal> {
 fn call_sites(
     program: &Program,
     calls: &CallGraph,
-    level: Level,
 ) -> BTreeMap<FunctionId, BTreeMap<Vec<Kind>, Vec<CallSite>>> {
     let pointers = Pointers::of(program, calls);
     let kind = |targets: Targets| {
@@ -75,7 +74,7 @@ fn call_sites(
             _ if targets.wild => Kind::Mixed,
             (true, true) => Kind::Flash,
             (true, false) => Kind::Mixed,
-            _ if size <= SMALL && !targets.numeric && level == Level::Speed => Kind::Small,
+            _ if size <= SMALL && !targets.numeric => Kind::Small,
             _ => Kind::Large,
         }
     };

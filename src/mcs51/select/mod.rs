@@ -16,7 +16,7 @@ mod window;
 use takt_semantics::data::Space;
 use takt_semantics::graph::Convention;
 use takt_semantics::isa::mcs51::Opcode::{Add, Mov, Subb};
-use takt_semantics::isa::mcs51::r;
+use takt_semantics::isa::mcs51::{A, r};
 use takt_semantics::isa::{self, Physical, Register};
 use takt_semantics::operators::{Binary, Comparison, Width, mask};
 use takt_semantics::rtl::{Condition, Expression, Memory, Operand, Operation};
@@ -37,15 +37,17 @@ impl Select for Mcs51 {
         (ARGUMENT_BUDGET, ARGUMENT_BUDGET)
     }
 
-    /// A one-byte pointer arrives where it can be used. Only a leaf is sure not to be called through R2 and R3.
+    /// A one-byte pointer arrives where it can be used. Only a leaf is sure not to be called through R2
+    /// and R3, or with registers saved through A.
     fn convention(&self, signature: &Signature) -> Convention {
         let sequence = |lowest: u16| (lowest..8).rev().map(r).chain(ARGUMENT_BYTES.map(Physical));
-        let (mut pointing, mut plain) = ([r(0), r(1)].into_iter(), sequence(if signature.is_leaf { 2 } else { 4 }));
+        let (mut pointing, mut plain) = ([r(0), r(1)].into_iter().peekable(), sequence(if signature.is_leaf { 2 } else { 4 }));
+        let mut accumulator = signature.is_leaf.then_some(A);
         let parameters = std::iter::zip(&signature.parameters, &signature.pointers).map(|(&width, &is_pointer)| {
-            let pointer = (width == 1 && is_pointer).then(|| pointing.next()).flatten();
-            pointer.map_or_else(|| plain.by_ref().take(width.into()).collect(), |register| vec![register])
+            let special = if is_pointer { pointing.next_if(|_| width == 1) } else { accumulator.take_if(|_| width == 1) };
+            special.map_or_else(|| plain.by_ref().take(width.into()).collect(), |register| vec![register])
         });
-        let mut returned = sequence(4);
+        let mut returned = (signature.is_leaf && signature.results == [1]).then_some(A).into_iter().chain(sequence(4));
         Convention {
             parameters: parameters.collect(),
             results: signature.results.iter().map(|&width| returned.by_ref().take(width.into()).collect()).collect(),
@@ -88,7 +90,7 @@ impl Select for Mcs51 {
         fetch(selector, source.into());
         selector.emit(Add, [accumulator(), accumulator()]);
         selector.emit(Subb, [accumulator(), accumulator()]);
-        selector.take(isa::mcs51::A)
+        selector.take(A)
     }
 
     fn logic(&self, selector: &mut Selector<'_>, operator: Binary, left: Byte, right: Byte) -> Byte {

@@ -332,6 +332,19 @@ fn check_updates(level: Level) {
     }
 }
 
+fn check_steps(level: Level) {
+    for (space, width, distance) in [(Space::External, 1, 1), (Space::External, 2, 1), (Space::External, 2, 2), (Space::Code, 1, 1)] {
+        let mut subject = Subject::new(level, Globals::default(), [2, 1], |emitter, [pointer, _]| {
+            let value = emitter.load(Memory { space, pointer, offset: 0 }, width);
+            let next = emitter.offset(pointer, distance);
+            emitter.concatenate(&[next, value])
+        });
+        for pointer in 0..=0xFFFF {
+            assert_eq!(subject.run([pointer, 0]) as u16, (pointer as u16).wrapping_add(distance as u16));
+        }
+    }
+}
+
 /// Two bytes at every index of an object, which may or may not lie within a page.
 fn check_indices(level: Level) {
     for (space, address, size) in [Space::Code, Space::External]
@@ -409,6 +422,7 @@ pub fn check_rules(checks: &mut Checks) {
     }
     for level in LEVELS {
         checks.prove(|| check_updates(level));
+        checks.prove(|| check_steps(level));
         checks.sample(|| [check_accesses, check_indices, check_blocks].into_iter().for_each(|check| check(level)));
     }
     for rule in [Rule::CorrectByMask, Rule::CorrectByBranch] {
