@@ -12,6 +12,7 @@ mod start_up;
 
 use takt_semantics::{asm, ertl, ltl, rtl};
 
+pub use self::improve::Rule as PeepholeRule;
 pub use self::select::Rule as SelectionRule;
 use crate::backend::Target;
 use crate::optimise::clean_up_passes;

@@ -7,7 +7,7 @@ use takt_semantics::isa::mcs51::A;
 use takt_semantics::isa::mcs51::Opcode::*;
 use takt_semantics::isa::{Operand, Register};
 
-use super::{Argument, parts};
+use super::{Argument, Rule, parts};
 use crate::mcs51::registers::accumulator;
 
 pub fn drop_masks(block: &mut Block) {
@@ -29,7 +29,7 @@ pub fn drop_masks(block: &mut Block) {
         let (left, right) = (bits(first), bits(second));
         let is_mask = matches!(second, Operand::Immediate(constant) if constant.as_number().is_some());
         if opcode == Anl && first == accumulator() && is_mask && left & !right == 0 {
-            return false;
+            return Rule::DropMask.gives(false);
         }
         let result = match opcode {
             Mov => right,
@@ -43,7 +43,9 @@ pub fn drop_masks(block: &mut Block) {
             Add if second == Operand::Register(A.into()) => left << 1,
             _ => 0xFF,
         };
-        possible.extend(instruction.accesses().into_iter().filter(|(_, role)| role.writes()).map(|(name, _)| (name, result)));
+        possible.extend(
+            instruction.accesses().into_iter().filter(|(_, role)| role.writes()).map(|(name, _)| (name, result)),
+        );
         true
     });
 }

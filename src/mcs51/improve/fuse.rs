@@ -7,10 +7,10 @@
 use takt_semantics::ertl::{Block, Frame, Statement};
 use takt_semantics::graph::{Action, Terminator};
 use takt_semantics::isa::mcs51::Opcode::{Add, Addc, Anl, Mov, Movc, Orl, Xrl};
-use takt_semantics::isa::mcs51::{A, CARRY};
+use takt_semantics::isa::mcs51::{A, CARRY, r};
 use takt_semantics::isa::{Constant, Effect, Instruction, Operand, Register, Watch};
 
-use super::{copies_of_accumulator, execute, is_virtual, parts, plain};
+use super::{Rule, copies_of_accumulator, execute, is_virtual, parts, plain};
 use crate::backend::liveness::Live;
 use crate::mcs51::registers::accumulator;
 
@@ -25,6 +25,8 @@ enum Resource {
     /// Any byte of internal RAM that holds an object.
     Internal,
     External,
+    /// R0 and R1. While they hold arguments, no other pointer can be used.
+    Pointers,
     /// Marks keep their order, and so do stores.
     Marks,
     Stores,
@@ -78,6 +80,15 @@ impl Strand {
                 (true, writes) => self.changes_accumulator |= writes,
                 (false, true) => self.writes.push(resource),
                 (false, false) => self.reads.push(resource),
+            }
+        }
+        for operand in instruction.operands {
+            match operand {
+                Operand::Indirect(_) => self.reads.push(Resource::Pointers),
+                Operand::Register(name) if name == r(0).into() || name == r(1).into() => {
+                    self.writes.push(Resource::Pointers)
+                }
+                _ => {}
             }
         }
         match (instruction.opcode.definition().effect, parts(instruction).0) {
@@ -158,7 +169,7 @@ impl Strand {
         if let (Opening::Commute(_), Some(Action::Execute(instruction, _))) =
             (opening, self.statements.first_mut().map(|first| &mut first.action))
         {
-            instruction.operands[1] = source;
+            instruction.operands[1] = Rule::Commute.gives(source);
         }
     }
 }
@@ -278,6 +289,7 @@ impl Plan {
                 Side::After => after.push(strand),
             }
         }
+        Rule::Fuse.fire();
         consumer.open(opening);
         fused.append(consumer);
         done.push(fused);

@@ -26,7 +26,7 @@ pub fn function(function: &mut Function) {
             function.blocks[block].statements.retain(|statement| statement.action != setting.action);
         }
         for from in flow.distinct_predecessors(cycle.header).filter(|from| !cycle.latches.contains(from)) {
-insert_before(function, from, cycle.header, || vec![setting.clone()]);
+            insert_before(function, from, cycle.header, || vec![setting.clone()]);
         }
     }
 }

@@ -6,7 +6,10 @@ mod hoist;
 mod operands;
 mod peephole;
 mod resident;
+mod rules;
 mod steps;
+#[cfg(test)]
+mod tests;
 
 use takt_semantics::chip::Family;
 use takt_semantics::graph::{Action, Block, BlockId, Function, Program, Statement, Terminator};
@@ -14,10 +17,11 @@ use takt_semantics::isa::mcs51::Opcode;
 use takt_semantics::isa::{self, Constant, Instruction, Operand, Physical, RegisterName, Watch};
 use takt_semantics::{asm, ertl, ltl};
 
+pub use self::rules::Rule;
 use super::registers::{accumulator, immediate};
 use crate::backend::assembly::instructions;
-use crate::backend::{clean_up, shape};
 use crate::backend::liveness::{Live, Liveness};
+use crate::backend::{clean_up, shape};
 use crate::options::Options;
 use crate::pass::{Pass, Refusal};
 
@@ -80,7 +84,12 @@ fn each_block<R: RegisterName, F>(program: &mut Program<R, F>, improve: impl Fn(
 }
 
 /// Puts statements on each edge from one block to another.
-fn insert_before<R, F>(function: &mut Function<R, F>, from: BlockId, to: BlockId, statements: impl Fn() -> Vec<Statement<R, F>>) {
+fn insert_before<R, F>(
+    function: &mut Function<R, F>,
+    from: BlockId,
+    to: BlockId,
+    statements: impl Fn() -> Vec<Statement<R, F>>,
+) {
     let targets: Vec<BlockId> = function.blocks[from].terminator.edges().iter().map(|edge| edge.target).collect();
     for (index, _) in targets.into_iter().enumerate().filter(|&(_, target)| target == to) {
         shape::insert_on_edge(function, from, index, statements());

@@ -6,7 +6,7 @@ use takt_semantics::graph::{Action, Terminator};
 use takt_semantics::isa::mcs51::{A, CARRY, Opcode};
 use takt_semantics::isa::{Constant, Instruction, Operand, Register, Role, Watch};
 
-use super::{copies_of_accumulator, is_virtual, parts, plain, writes};
+use super::{Rule, copies_of_accumulator, is_virtual, parts, plain, writes};
 use crate::backend::liveness::Live;
 use crate::backend::select::Test;
 use crate::mcs51::registers::{DIRECT_END, accumulator};
@@ -64,7 +64,7 @@ fn substitute(instruction: &mut Instruction<Register>, loaded: &FxHashMap<Regist
         let mut direct = *instruction;
         direct.operands[1] = Operand::Address(address);
         if direct.form().is_some() {
-            *instruction = direct;
+            *instruction = Rule::DirectOperand.gives(direct);
         }
     }
 }
@@ -90,6 +90,7 @@ fn branch_on_carry(block: &mut Block) {
     let is_same =
         |register: Register| shifted.contains(&register) && !after.iter().any(|later| writes(later, register));
     if shifts_it_out && copies_of_accumulator(&block.statements).into_iter().any(is_same) {
+        Rule::BranchOnCarry.fire();
         *test = Instruction::new(if opcode == Opcode::Jb { Opcode::Jc } else { Opcode::Jnc }, [Test::TARGET]);
     }
 }

@@ -6,7 +6,7 @@ use takt_semantics::isa::mcs51::Opcode::{self, *};
 use takt_semantics::isa::mcs51::{A, CARRY};
 use takt_semantics::isa::{Instruction, Operand, RegisterName, Watch};
 
-use super::{Argument, execute, is_virtual, parts, plain, touches, writes};
+use super::{Argument, Rule, execute, is_virtual, parts, plain, touches, writes};
 use crate::backend::liveness::Live;
 use crate::mcs51::registers::{accumulator, has_bits, immediate, is_allocatable};
 
@@ -26,7 +26,9 @@ pub fn block<R: RegisterName, F>(block: &mut Block<R, F>, live: &mut Live<R>) {
     while let Some(last) = block.statements.last() {
         let place = last.place;
         read_at_source(&mut block.statements, live);
-        if let Some((length, actions)) = rewrite(&block.statements, live).or_else(|| merge_constants(&block.statements, live)) {
+        if let Some((length, actions)) =
+            rewrite(&block.statements, live).or_else(|| merge_constants(&block.statements, live))
+        {
             block.statements.truncate(block.statements.len() - length);
             block.statements.extend(actions.into_iter().map(|action| Statement { place, action }));
         }
@@ -59,11 +61,10 @@ fn rewrite<R: RegisterName, F>(statements: &[Statement<R, F>], live: &Live<R>) -
     };
     let steps = |(opcode, count): (Opcode, usize)| (0..count).map(move |_| execute(opcode, [target]));
     match (opcode, fetched, step) {
-        (Inc | Dec, Some(source), _) if source == target && live.contains(A.into()) => {
-            Some((3, smallvec![execute(opcode, [target]), execute(Mov, [accumulator(), target])]))
-        }
+        (Inc | Dec, Some(source), _) if source == target && live.contains(A.into()) => Rule::StepAndFetch
+            .gives(Some((3, smallvec![execute(opcode, [target]), execute(Mov, [accumulator(), target])]))),
         _ if live.contains(A.into()) => None,
-        (_, Some(source), Some(step)) if source == target => Some((3, steps(step).collect())),
+        (_, Some(source), Some(step)) if source == target => Rule::StepInPlace.gives(Some((3, steps(step).collect()))),
         // The copy is free if the allocator gives both registers one place.
         (_, Some(source @ Operand::Register(old)), Some(step))
             if is_virtual(old)
@@ -71,18 +72,20 @@ fn rewrite<R: RegisterName, F>(statements: &[Statement<R, F>], live: &Live<R>) -
                 && matches!(target, Operand::Register(_))
                 && (step.1 == 1 || !live.contains(old)) =>
         {
+            Rule::StepCopy.fire();
             Some((3, std::iter::once(execute(Mov, [target, source])).chain(steps(step)).collect()))
         }
         (Anl | Orl | Xrl, ..) if operand == target && is_direct => {
+            Rule::LogicInPlace.fire();
             Some((2, smallvec![execute(opcode, [target, accumulator()])]))
         }
         (Anl | Orl | Xrl, Some(source), _) if source == target && is_direct => {
-            Some((3, logical_in_place(opcode, target, operand)))
+            Rule::LogicInPlace.gives(Some((3, logical_in_place(opcode, target, operand))))
         }
         // Before allocation this would hide a value from `fuse`, or make a copy that the allocator might prefer.
         (Mov, ..) if ![target, operand].iter().any(|side| side.registers().any(is_virtual)) => {
             let direct = Instruction::new(Mov, [target, operand]);
-            direct.form().map(|_| (2, smallvec![Action::Execute(direct, Watch::NONE)]))
+            direct.form().map(|_| Rule::MoveDirectly.gives((2, smallvec![Action::Execute(direct, Watch::NONE)])))
         }
         _ => None,
     }
@@ -91,16 +94,21 @@ fn rewrite<R: RegisterName, F>(statements: &[Statement<R, F>], live: &Live<R>) -
 /// `addc` with a constant, then another constant, whose carry is not needed.
 fn merge_constants<R: RegisterName, F>(statements: &[Statement<R, F>], live: &Live<R>) -> Option<Rewrite<R, F>> {
     let [first, second, third] = statements.last_chunk()?.each_ref().map(plain);
-    let number = |operand: Argument<R>| if let Operand::Immediate(constant) = operand { constant.as_number() } else { None };
-    let ((Mov, target, left), (Addc, _, right), (opcode, changed, operand)) = (first?, second?, third?) else { return None };
+    let number =
+        |operand: Argument<R>| if let Operand::Immediate(constant) = operand { constant.as_number() } else { None };
+    let ((Mov, target, left), (Addc, _, right), (opcode, changed, operand)) = (first?, second?, third?) else {
+        return None;
+    };
     let more = match opcode {
         Inc => 1,
         Dec => 0xFF,
         Add => number(operand)?,
         _ => return None,
     };
-    let (variable, constant) = number(left).map(|constant| (right, constant)).or(number(right).map(|constant| (left, constant)))?;
+    let (variable, constant) =
+        number(left).map(|constant| (right, constant)).or(number(right).map(|constant| (left, constant)))?;
     (target == accumulator() && changed == target && variable != target && live.flags & CARRY == 0).then(|| {
+        Rule::MergeConstants.fire();
         (3, smallvec![execute(Mov, [target, variable]), execute(Addc, [target, immediate((constant + more) as u8)])])
     })
 }
@@ -116,15 +124,23 @@ fn read_at_source<R: RegisterName, F>(statements: &mut Vec<Statement<R, F>>, liv
     if !is_value || live.contains(name) || opcode == Xch || first.registers().any(|other| other == name) {
         return;
     }
-    let Some(distance) = earlier.iter().rev().take(REACH).position(|statement| touches(statement, name)) else { return };
+    let Some(distance) = earlier.iter().rev().take(REACH).position(|statement| touches(statement, name)) else {
+        return;
+    };
     let index = earlier.len() - 1 - distance;
     let Some((Mov, target, source)) = plain(&earlier[index]) else { return };
     let disturbs = |statement: &Statement<R, F>| {
         source.registers().any(|register| writes(statement, register))
-            || source.is_memory() && matches!(&statement.action, Action::Execute(instruction, _) if instruction.has_side_effect())
+            || source.is_memory()
+                && matches!(&statement.action, Action::Execute(instruction, _) if instruction.has_side_effect())
     };
     let direct = Instruction::new(opcode, [first, source]);
-    if target == read && source != accumulator() && direct.form().is_some() && !earlier[index + 1..].iter().any(disturbs) {
+    if target == read
+        && source != accumulator()
+        && direct.form().is_some()
+        && !earlier[index + 1..].iter().any(disturbs)
+    {
+        Rule::ReadAtSource.fire();
         statements.remove(index);
         statements.last_mut().into_iter().for_each(|last| last.action = Action::Execute(direct, Watch::NONE));
     }
@@ -144,7 +160,7 @@ fn logical_in_place<R: RegisterName, F>(
         (_, mask) => (mask, CplBit),
     };
     match bit_of(target, changed.trailing_zeros() as u8).filter(|_| changed.is_power_of_two()) {
-        Some(bit) => smallvec![execute(on_bit, [bit])],
+        Some(bit) => Rule::BitInPlace.gives(smallvec![execute(on_bit, [bit])]),
         None => smallvec![execute(opcode, [target, operand])],
     }
 }
@@ -176,7 +192,7 @@ fn test_in_place<R: RegisterName, F>(block: &mut Block<R, F>) {
     let mut direct = *test;
     direct.operands[0] = tested;
     if direct.form().is_some() {
-        (*test, *test_watch) = (direct, watch);
+        (*test, *test_watch) = Rule::TestInPlace.gives((direct, watch));
         block.statements.pop();
     }
 }
@@ -212,6 +228,7 @@ fn count_down<R: RegisterName, F>(block: &mut Block<R, F>) {
         _ => return,
     };
     removed.into_iter().for_each(|index| _ = statements.remove(index));
+    Rule::CountDown.fire();
     *test = Instruction::new(Djnz, [counter, destination]);
     if opcode == Jz {
         std::mem::swap(taken, otherwise);

@@ -28,7 +28,8 @@ impl<R: RegisterName> Held<R> {
     /// Whether the instruction is a move that would change nothing.
     fn implies(&self, instruction: &Instruction<R>) -> bool {
         let moves = moves(instruction);
-        let is_held = |&(target, value): &(R, Argument<R>)| holder(target).is_some_and(|holder| self.has(holder, value));
+        let is_held =
+            |&(target, value): &(R, Argument<R>)| holder(target).is_some_and(|holder| self.has(holder, value));
         !moves.is_empty() && moves.iter().all(is_held)
     }
 
@@ -72,10 +73,14 @@ fn holder<R: RegisterName>(register: R) -> Option<Physical> {
 /// What a move of a register or a constant gives each of its targets.
 fn moves<R: RegisterName>(instruction: &Instruction<R>) -> Vec<(R, Argument<R>)> {
     match parts(instruction) {
-        (Mov, Operand::Register(target), source @ (Operand::Register(_) | Operand::Immediate(_))) => vec![(target, source)],
-        (MovPointer, pair, Operand::Immediate(address)) => {
-            pair.registers().zip(0..).map(|(half, index)| (half, Operand::Immediate(address.select_byte(index)))).collect()
+        (Mov, Operand::Register(target), source @ (Operand::Register(_) | Operand::Immediate(_))) => {
+            vec![(target, source)]
         }
+        (MovPointer, pair, Operand::Immediate(address)) => pair
+            .registers()
+            .zip(0..)
+            .map(|(half, index)| (half, Operand::Immediate(address.select_byte(index))))
+            .collect(),
         _ => Vec::new(),
     }
 }
@@ -165,14 +170,18 @@ fn complete_paths<R: RegisterName, F>(function: &mut Function<R, F>, level: Leve
     for &join in flow.order.iter().filter(|&&id| flow.predecessors(id).len() > 1 && !is_balanced[id]) {
         for holder in HOLDERS {
             let Some(value) = first_setting(&function.blocks[join].statements, holder) else { continue };
-            let (having, lacking): (Vec<BlockId>, Vec<BlockId>) =
-                flow.distinct_predecessors(join).partition(|&from| exits.0[from].as_ref().is_some_and(|held| held.has(holder, value)));
+            let (having, lacking): (Vec<BlockId>, Vec<BlockId>) = flow
+                .distinct_predecessors(join)
+                .partition(|&from| exits.0[from].as_ref().is_some_and(|held| held.has(holder, value)));
             // A move on one of a branch's edges may need a jump of its own, which only a loop pays for.
             let is_cheap = |&from: &BlockId| {
                 matches!(function.blocks[from].terminator, Terminator::Goto(_))
                     || flow.is_loop_header(join) && flow.position(from) < flow.position(join) && level == Level::Speed
             };
-            if !having.is_empty() && lacking.len() <= if level == Level::Speed { 2 } else { 1 } && lacking.iter().all(is_cheap) {
+            if !having.is_empty()
+                && lacking.len() <= if level == Level::Speed { 2 } else { 1 }
+                && lacking.iter().all(is_cheap)
+            {
                 additions.extend(lacking.into_iter().map(|from| (from, join, holder, value)));
             }
         }
@@ -183,7 +192,8 @@ fn complete_paths<R: RegisterName, F>(function: &mut Function<R, F>, level: Leve
             let place = function.blocks[from].place;
             let settings = || {
                 let own = group.iter().filter(|addition| addition.0 == from);
-                own.map(|&(.., holder, value)| Statement { place, action: execute(Mov, [named(holder), value]) }).collect()
+                own.map(|&(.., holder, value)| Statement { place, action: execute(Mov, [named(holder), value]) })
+                    .collect()
             };
             insert_before(function, from, join, settings);
         }
@@ -195,7 +205,9 @@ fn first_setting<R: RegisterName, F>(statements: &[Statement<R, F>], holder: Phy
     let index = statements.iter().position(|statement| touches(statement, holder.into()))?;
     let (Mov, target, source) = plain(&statements[index])? else { return None };
     let is_unchanged = match source {
-        Operand::Register(name) => self::holder(name).is_none() && !statements[..index].iter().any(|earlier| writes(earlier, name)),
+        Operand::Register(name) => {
+            self::holder(name).is_none() && !statements[..index].iter().any(|earlier| writes(earlier, name))
+        }
         _ => matches!(source, Operand::Immediate(_)) && holder != A,
     };
     (target == named(holder) && is_unchanged).then_some(source)

@@ -13,7 +13,7 @@ use takt_semantics::isa::mcs51::{A, CARRY, DPH, DPL};
 use takt_semantics::isa::{Base, Constant, Instruction, Operand, Physical, RegisterName};
 use takt_semantics::ltl::{Function, Statement};
 
-use super::{Argument, execute, parts, plain, touches};
+use super::{Argument, Rule, execute, parts, plain, touches};
 use crate::backend::liveness::{Live, Liveness};
 use crate::backend::shape;
 use crate::mcs51::registers::{accumulator, data_pointer, immediate, named};
@@ -142,7 +142,7 @@ impl Walker {
                     {
                         done.remove(position);
                         self.set_data_pointer(old);
-                        actions = steps;
+                        actions = Rule::StepDataPointer.gives(steps);
                     } else if let Some(better) = self.set(target, source, value, needs_accumulator[index], is_shared) {
                         actions = better;
                     }
@@ -196,18 +196,21 @@ impl Walker {
             // Stepping A would keep an old value of it alive for no gain in time.
             Some(_) if target == A && !matches!(source, Operand::Immediate(_)) => None,
             Some(distance @ (-1 | 1)) if !is_from_accumulator || !needs_accumulator => {
-                Some(steps(distance))
+                Rule::StepRegister.gives(Some(steps(distance)))
             }
             Some(distance @ (-2 | 2)) if is_from_accumulator && !needs_accumulator && value.origin != 0 => {
-                Some(steps(distance))
+                Rule::StepRegister.gives(Some(steps(distance)))
             }
             _ if target == A || is_from_accumulator => None,
-            _ if is_in_accumulator => Some(vec![execute(Mov, [named(target), accumulator()])]),
+            _ if is_in_accumulator => {
+                Rule::MoveFromAccumulator.gives(Some(vec![execute(Mov, [named(target), accumulator()])]))
+            }
             _ if source == immediate(0)
                 && is_shared
                 && !needs_accumulator
                 && (self.level == Level::Size || target.0 < Physical::BANK) =>
             {
+                Rule::ShareZero.fire();
                 Some(vec![execute(Mov, [accumulator(), source]), execute(Mov, [named(target), accumulator()])])
             }
             _ => None,

@@ -198,7 +198,8 @@ fn fill_internal(
         for parts in [[direct, indirect], [Vec::new(), open]] {
             let trial = [0, 1].map(|zone| [&zones[zone][..], &parts[zone]].concat());
             let spans = trial.each_ref().map(|zone| span(globals, zone));
-            if start + reserved + spans[0] + spans[1] <= end && (parts[0].is_empty() || start + spans[0] <= DIRECT_END) {
+            if start + reserved + spans[0] + spans[1] <= end && (parts[0].is_empty() || start + spans[0] <= DIRECT_END)
+            {
                 (zones, sizes) = (trial, spans);
                 break;
             }
@@ -206,7 +207,10 @@ fn fill_internal(
     }
     // Direct addresses that no object needs go to the allocator.
     let all_direct = DIRECT_END.saturating_sub(sizes[0] + sizes[1]).max(start);
-    let mut first = all_direct.min(DIRECT_END.saturating_sub(sizes[0])).min(end.saturating_sub(reserved + sizes[0] + sizes[1])).max(lowest);
+    let mut first = all_direct
+        .min(DIRECT_END.saturating_sub(sizes[0]))
+        .min(end.saturating_sub(reserved + sizes[0] + sizes[1]))
+        .max(lowest);
     loop {
         let mut placed = globals.clone();
         zones.iter().flatten().for_each(|&id| placed[id].space = Space::Data);

@@ -60,10 +60,7 @@ pub fn run(program: &mut Program, options: &Options) -> Result<(), Refusal> {
 }
 
 /// The direct calls of each function that is not recursive, by the kinds of their pointer arguments.
-fn call_sites(
-    program: &Program,
-    calls: &CallGraph,
-) -> BTreeMap<FunctionId, BTreeMap<Vec<Kind>, Vec<CallSite>>> {
+fn call_sites(program: &Program, calls: &CallGraph) -> BTreeMap<FunctionId, BTreeMap<Vec<Kind>, Vec<CallSite>>> {
     let pointers = Pointers::of(program, calls);
     let kind = |targets: Targets| {
         let globals = || targets.objects.ones().map(|object| pointers.global(object).map(|id| &program.globals[id]));

@@ -121,7 +121,9 @@ impl Site {
         /// How many instructions ahead the step is looked for.
         const REACH: usize = 24;
         let position = match memory.space {
-            _ if self.is_paged || self.index.is_some() || memory.offset != 0 || memory.pointer.as_value().is_none() => return,
+            _ if self.is_paged || self.index.is_some() || memory.offset != 0 || memory.pointer.as_value().is_none() => {
+                return;
+            }
             Space::External => last,
             Space::Code => 0,
             _ => return,

@@ -41,10 +41,12 @@ impl Select for Mcs51 {
     /// and R3, or with registers saved through A.
     fn convention(&self, signature: &Signature) -> Convention {
         let sequence = |lowest: u16| (lowest..8).rev().map(r).chain(ARGUMENT_BYTES.map(Physical));
-        let (mut pointing, mut plain) = ([r(0), r(1)].into_iter().peekable(), sequence(if signature.is_leaf { 2 } else { 4 }));
+        let (mut pointing, mut plain) =
+            ([r(0), r(1)].into_iter().peekable(), sequence(if signature.is_leaf { 2 } else { 4 }));
         let mut accumulator = signature.is_leaf.then_some(A);
         let parameters = std::iter::zip(&signature.parameters, &signature.pointers).map(|(&width, &is_pointer)| {
-            let special = if is_pointer { pointing.next_if(|_| width == 1) } else { accumulator.take_if(|_| width == 1) };
+            let special =
+                if is_pointer { pointing.next_if(|_| width == 1) } else { accumulator.take_if(|_| width == 1) };
             special.map_or_else(|| plain.by_ref().take(width.into()).collect(), |register| vec![register])
         });
         let mut returned = (signature.is_leaf && signature.results == [1]).then_some(A).into_iter().chain(sequence(4));

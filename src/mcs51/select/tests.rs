@@ -1,4 +1,5 @@
-//! Takes one RTL operation down to LTL, runs it, and compares the outcome with the operation's meaning.
+//! Holds selection against the meaning of RTL. The shared prover takes the operators. It knows neither objects nor
+//! generic pointers, so accesses are compiled to LTL and run here.
 
 use cranelift_entity::PrimaryMap;
 use takt_semantics::chip::{Chip, Family};
@@ -7,38 +8,26 @@ use takt_semantics::graph::{Action, Terminator as Exit};
 use takt_semantics::isa::{self, Constant, Flow, Instruction, Machine, Physical};
 use takt_semantics::ltl;
 use takt_semantics::marks::Marks;
-use takt_semantics::operators::Binary::{self, *};
-use takt_semantics::operators::Comparison::{self, *};
-use takt_semantics::operators::{Width, bits, mask, signed};
+use takt_semantics::operators::Binary::{And, Or, Xor};
+use takt_semantics::operators::{Width, mask};
 use takt_semantics::rtl::{
-    Base, Block, Condition, Expression, Function, Inlining, Memory, Operand, Operation, Program, Terminator,
+    Base, Block, Expression, Function, Inlining, Memory, Operand, Operation, Program, Terminator,
 };
 use takt_semantics::source::Place;
 use takt_semantics::table::Table;
 
 use super::Rule;
 use crate::backend;
-use crate::optimise::edit::{Emitter, Extension};
+use crate::backend::proof::check_operators;
+use crate::optimise::edit::Emitter;
 use crate::options::{Level, Options};
 use crate::rules::Checks;
 
 const LEVELS: [Level; 2] = [Level::Speed, Level::Size];
-const OPERATORS: [Binary; 13] = [
-    Add,
-    Subtract,
-    Multiply,
-    DivideUnsigned,
-    DivideSigned,
-    RemainderUnsigned,
-    RemainderSigned,
-    And,
-    Or,
-    Xor,
-    ShiftLeft,
-    ShiftRightUnsigned,
-    ShiftRightSigned,
-];
-const COMPARISONS: [Comparison; 6] = [Equal, NotEqual, LessUnsigned, LessSigned, AtLeastUnsigned, AtLeastSigned];
+
+fn options(level: Level) -> Options {
+    Options { chip: Chip::named("8052").unwrap(), level }
+}
 
 /// A function of two operands, compiled.
 struct Subject {
@@ -83,7 +72,7 @@ impl Subject {
             Block { parameters: Vec::new(), instructions: Vec::new(), terminator, place },
         );
         let program = Program { family: Family::Mcs51, globals, functions, entry, marks: Marks::default() };
-        let options = Options { chip: Chip::named("8052").unwrap(), level };
+        let options = options(level);
         let mut ertl = backend::select(&program, &options).unwrap();
         backend::ertl_passes(&options).iter().for_each(|pass| (pass.run)(&mut ertl, &options).unwrap());
         let mut ltl = backend::allocate(&ertl, &options).unwrap();
@@ -123,145 +112,6 @@ impl Subject {
 
     fn byte(&mut self, space: Space, address: u64) -> &mut u8 {
         self.machine.cell(Location { space, address: address as u32 }).unwrap()
-    }
-}
-
-/// How an operand comes from an input.
-#[derive(Clone, Copy, Debug)]
-enum Shape {
-    Extended(Width, Extension),
-    Number(u64),
-}
-
-impl Shape {
-    fn whole(width: Width) -> Self {
-        Self::Extended(width, Extension::Zero)
-    }
-
-    fn input(self) -> Width {
-        if let Self::Extended(width, _) = self { width } else { 1 }
-    }
-
-    fn operand(self, emitter: &mut Emitter, input: Operand, width: Width) -> Operand {
-        match self {
-            Self::Extended(_, extension) => emitter.convert(input, width, extension),
-            Self::Number(number) => Operand::constant(number, width),
-        }
-    }
-
-    fn value(self, input: u64, width: Width) -> u64 {
-        mask(width)
-            & match self {
-                Self::Extended(from, Extension::Sign) => signed(input, from).cast_unsigned(),
-                Self::Extended(..) => input,
-                Self::Number(number) => number,
-            }
-    }
-
-    /// All of them if there are at most 256, and else the edges with some others.
-    fn inputs(self, is_exhaustive: bool) -> Vec<u64> {
-        let Self::Extended(width, _) = self else { return vec![0] };
-        if is_exhaustive {
-            return (0..=mask(width)).collect();
-        }
-        let (all, scattered) =
-            (mask(width), (1..6u64).map(|seed| seed.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (13 * (seed - 1))));
-        [0, 1, 7, 9, 17, 63, 255, 256, all >> 1, all ^ all >> 1, all - 1, all]
-            .into_iter()
-            .chain(scattered)
-            .map(|input| input & all)
-            .collect()
-    }
-}
-
-/// Checks an expression of two operands against `meaning`, where that is defined.
-fn check(
-    checks: &mut Checks,
-    (width, shapes): (Width, [Shape; 2]),
-    expression: impl Fn(Operand, Operand) -> (Expression, Width),
-    meaning: impl Fn(u64, u64) -> Option<u64>,
-) {
-    let has_number = shapes.iter().any(|shape| matches!(shape, Shape::Number(_)));
-    let is_exhaustive = shapes.iter().all(|shape| shape.input() == 1) && (width == 1 || has_number);
-    for level in LEVELS {
-        let case = || {
-            let mut subject = Subject::new(level, Globals::default(), shapes.map(Shape::input), |emitter, inputs| {
-                let [left, right] = [0, 1].map(|side| shapes[side].operand(emitter, inputs[side], width));
-                let (expression, width) = expression(left, right);
-                emitter.compute(expression, width)
-            });
-            for first in shapes[0].inputs(is_exhaustive) {
-                for second in shapes[1].inputs(is_exhaustive) {
-                    let (left, right) = (shapes[0].value(first, width), shapes[1].value(second, width));
-                    if let Some(expected) = meaning(left, right) {
-                        let constant = |value: u64| Operand::constant(value, width);
-                        assert_eq!(
-                            subject.run([first, second]),
-                            expected,
-                            "{:?} from {shapes:?}, {level:?}",
-                            expression(constant(left), constant(right))
-                        );
-                    }
-                }
-            }
-        };
-        if is_exhaustive { checks.prove(case) } else { checks.sample(case) }
-    }
-}
-
-/// Whole operands, extended ones, and a constant on either side.
-fn shapes(width: Width) -> Vec<[Shape; 2]> {
-    let (whole, half) = (Shape::whole(width), width.div_ceil(2));
-    let mut shapes = vec![[whole; 2]];
-    if width > 1 {
-        let [zero, sign] = [Extension::Zero, Extension::Sign].map(|extension| Shape::Extended(half, extension));
-        shapes.extend([
-            [zero, zero],
-            [sign, sign],
-            [zero, sign],
-            [whole, Shape::whole(1)],
-            [Shape::Extended(1, Extension::Sign), whole],
-        ]);
-    }
-    let numbers = [1, 3, 10, 0x80, 0x1_0100, mask(width) >> 1, mask(width) ^ mask(width) >> 1, u64::MAX];
-    shapes.extend(numbers.map(|number| [whole, Shape::Number(number)]));
-    shapes.extend([0, 0x81, u64::MAX].map(|number| [Shape::Number(number), whole]));
-    shapes
-}
-
-fn check_binary(checks: &mut Checks, operator: Binary, width: Width, shapes: [Shape; 2]) {
-    let expression = |left: Operand, right: Operand| (Expression::Binary(operator, left, right), width);
-    check(checks, (width, shapes), expression, |left, right| operator.apply(left, right, width));
-}
-
-fn check_arithmetic(checks: &mut Checks, width: Width) {
-    for shapes in shapes(width) {
-        let has_number = matches!(shapes[1], Shape::Number(_));
-        for operator in OPERATORS.into_iter().filter(|operator| !operator.is_shift() || !has_number) {
-            check_binary(checks, operator, width, shapes);
-        }
-    }
-    for operator in [ShiftLeft, ShiftRightUnsigned, ShiftRightSigned, RotateLeft] {
-        for count in (1..bits(width)).filter(|&count| count < 12 || count + 9 > bits(width)) {
-            check_binary(checks, operator, width, [Shape::whole(width), Shape::Number(count.into())]);
-        }
-    }
-}
-
-fn check_comparisons(checks: &mut Checks, width: Width) {
-    for (shapes, comparison) in
-        shapes(width).into_iter().flat_map(|shapes| COMPARISONS.map(|comparison| (shapes, comparison)))
-    {
-        let holds = |left: u64, right: u64| comparison.holds(left, right, width);
-        let condition = |left: Operand, right: Operand| Condition { comparison, left, right };
-        let test = |left: Operand, right: Operand| (Expression::Test(condition(left, right)), 1);
-        check(checks, (width, shapes), test, |left, right| Some(holds(left, right).into()));
-        for other in [0, mask(width) / 3] {
-            let choice = |left: Operand, right: Operand| {
-                (Expression::Select(condition(left, right), left, Operand::constant(other, width)), width)
-            };
-            check(checks, (width, shapes), choice, |left, right| Some(if holds(left, right) { left } else { other }));
-        }
     }
 }
 
@@ -333,7 +183,9 @@ fn check_updates(level: Level) {
 }
 
 fn check_steps(level: Level) {
-    for (space, width, distance) in [(Space::External, 1, 1), (Space::External, 2, 1), (Space::External, 2, 2), (Space::Code, 1, 1)] {
+    for (space, width, distance) in
+        [(Space::External, 1, 1), (Space::External, 2, 1), (Space::External, 2, 2), (Space::Code, 1, 1)]
+    {
         let mut subject = Subject::new(level, Globals::default(), [2, 1], |emitter, [pointer, _]| {
             let value = emitter.load(Memory { space, pointer, offset: 0 }, width);
             let next = emitter.offset(pointer, distance);
@@ -416,11 +268,8 @@ fn check_blocks(level: Level) {
 }
 
 pub fn check_rules(checks: &mut Checks) {
-    for width in [1, 2, 4] {
-        check_arithmetic(checks, width);
-        check_comparisons(checks, width);
-    }
     for level in LEVELS {
+        check_operators(&options(level), checks);
         checks.prove(|| check_updates(level));
         checks.prove(|| check_steps(level));
         checks.sample(|| [check_accesses, check_indices, check_blocks].into_iter().for_each(|check| check(level)));
@@ -457,13 +306,5 @@ pub fn check_rules(checks: &mut Checks) {
             rule.id(),
             "the rounds' lengths add up to the size, and each round moves both pointers on by its length",
         );
-    }
-}
-
-#[test]
-fn operators_of_odd_and_large_widths_have_their_meaning() {
-    for width in [3, 5, 6, 7, 8] {
-        check_arithmetic(&mut Checks::default(), width);
-        check_comparisons(&mut Checks::default(), width);
     }
 }
