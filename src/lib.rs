@@ -27,6 +27,7 @@
 pub mod analysis;
 pub mod avr;
 pub mod backend;
+mod checks;
 pub mod clight_passes;
 pub mod clock;
 pub mod cost_report;

@@ -13,7 +13,7 @@ use crate::frontend::{self, Diagnostic, Request, Severity, Sources};
 use crate::options::{Level, Options};
 use crate::pass::{Pass, Refusal};
 use crate::stages::{Ir, Language, Snapshot, StageName, Stages};
-use crate::{backend, clight_passes, counting_c, from_clight, guard, optimise};
+use crate::{backend, checks, clight_passes, counting_c, from_clight, guard, optimise};
 
 /// The pass whose output is the reference for traces and costs.
 pub const LABELLING: &str = "label";
@@ -116,6 +116,11 @@ impl Compilation {
             Err(Halt::Failed(failure)) => Some(failure),
         };
         self.products = build.products;
+        if matches!(self.failure, None | Some(Failure::Internal { .. })) {
+            let Products { stages, image, .. } = &self.products;
+            self.failure =
+                checks::validate_back_end(stages, image.as_ref(), &self.options.chip).err().or(self.failure.take());
+        }
         if let Some(Failure::TooLarge(excess)) = &self.failure
             && self.options.level == Level::Speed
         {
@@ -222,7 +227,7 @@ impl<'b, 'a, P: Ir> Between<'b, 'a, P> {
         let Build { options, plan, products } = &mut *self.build;
         plan.tamper_with(&name, &mut self.program)?;
         let is_changed = !self.kept.as_ref().is_some_and(|kept| kept.is_same(&self.program));
-        if plan.keep_stages && is_changed {
+        if is_changed && (plan.keep_stages || checks::LANGUAGES.contains(&P::LANGUAGE)) {
             self.kept = Some(Arc::new(self.program.clone()));
         }
         if name == LABELLING {
@@ -230,7 +235,7 @@ impl<'b, 'a, P: Ir> Between<'b, 'a, P> {
         }
         let checked = guard::catch(|| {
             let _span = tracing::info_span!("check", %name).entered();
-            self.program.check(&options.chip)
+            self.program.check(&options.chip).and_then(|()| checks::validate_at_once(&self.program, &options.chip))
         });
         let checked = checked.flatten().map_err(|malformed| Failure::of(&name, Refusal::Internal(malformed)));
         let program = self.kept.clone().map(|kept| kept as _);

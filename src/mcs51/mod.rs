@@ -14,6 +14,7 @@ use takt_semantics::{asm, ertl, ltl, rtl};
 
 pub use self::improve::Rule as PeepholeRule;
 pub use self::select::Rule as SelectionRule;
+pub use self::registers::EXTERNAL_STACK;
 use crate::backend::Target;
 use crate::optimise::clean_up_passes;
 use crate::options::{Level, Options};

@@ -9,11 +9,21 @@ use rustc_hash::FxHashMap;
 use super::term::Shape;
 use super::{Bit, Circuit, Operator, TermId, Terms};
 
-/// How many shared terms each attempt looks into.
-const DEPTHS: [usize; 3] = [0, 12, 96];
-/// Past these, an attempt gives up.
-const MOST_GATES: usize = 600;
-const EFFORT: u64 = 20_000;
+/// How far an attempt goes.
+#[derive(Clone, Copy)]
+struct Limits {
+    /// How many shared terms it looks into.
+    shared: usize,
+    terms: usize,
+    /// The solver's steps.
+    effort: u64,
+}
+
+const ATTEMPTS: [Limits; 3] = [
+    Limits { shared: 0, terms: 80, effort: 2_000 },
+    Limits { shared: 12, terms: 300, effort: 10_000 },
+    Limits { shared: 96, terms: 600, effort: 10_000 },
+];
 
 /// A step of a question, which refers to earlier steps by their positions.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -28,37 +38,45 @@ type Question = (Vec<Step>, [usize; 2]);
 
 thread_local! {
     /// The same few questions recur, such as whether `adiw` does what `subi` and `sbci` did.
-    static ANSWERS: RefCell<FxHashMap<Question, bool>> = RefCell::default();
+    static ANSWERS: RefCell<FxHashMap<(Question, u64), bool>> = RefCell::default();
 }
 
 impl Terms {
     /// `true` only if they are equal for all values of the unknowns.
     pub fn are_equal(&self, left: TermId, right: TermId) -> bool {
-        let ask = |question: Question| {
-            ANSWERS.with_borrow_mut(|answers| {
-                *answers.entry(question).or_insert_with_key(|question| solve(question, EFFORT) == Some(true))
+        self.try_proofs(left, right, &ATTEMPTS)
+    }
+
+    /// The same, but it gives up sooner.
+    pub fn are_plainly_equal(&self, left: TermId, right: TermId) -> bool {
+        self.try_proofs(left, right, &ATTEMPTS[..1])
+    }
+
+    fn try_proofs(&self, left: TermId, right: TermId, attempts: &[Limits]) -> bool {
+        let succeeds = |&limits: &Limits| {
+            self.question([left, right], limits).is_some_and(|question| {
+                let decide = |question: &Question| solve(question, limits.effort) == Some(true);
+                ANSWERS.with_borrow_mut(|answers| *answers.entry((question, limits.effort)).or_insert_with_key(|(question, _)| decide(question)))
             })
         };
-        left == right
-            || self.samples(left) == self.samples(right)
-                && DEPTHS.into_iter().filter_map(|depth| self.question([left, right], depth, MOST_GATES)).any(ask)
+        left == right || self.samples(left) == self.samples(right) && attempts.iter().any(succeeds)
     }
 
     /// Puts the whole of both terms to the solver. `None` if `effort` runs out. Quotients are left unknown, so with
     /// one of those `Some(false)` only means that there is no proof.
     pub fn decide_equal(&self, left: TermId, right: TermId, effort: u64) -> Option<bool> {
-        solve(&self.question([left, right], usize::MAX, usize::MAX)?, effort)
+        solve(&self.question([left, right], Limits { shared: usize::MAX, terms: usize::MAX, effort })?, effort)
     }
 
     /// Unfolds the two terms, newest first, so that each term is known to be shared before its turn comes.
-    fn question(&self, roots: [TermId; 2], mut depth: usize, most_gates: usize) -> Option<Question> {
+    fn question(&self, roots: [TermId; 2], Limits { shared: mut depth, terms, .. }: Limits) -> Option<Question> {
         const BOTH: u8 = 3;
         let mut pending: BTreeMap<TermId, u8> = BTreeMap::from([(roots[0], 1), (roots[1], 2)]);
         let mut parts: Vec<(TermId, Option<Shape>)> = Vec::new();
         while let Some((id, sides)) = pending.pop_last() {
             let unfolds = |&(operator, _): &Shape| match operator {
                 Operator::Unknown { .. } | Operator::Quotient => false,
-                Operator::Multiply => sides != BOTH || most_gates == usize::MAX,
+                Operator::Multiply => terms == usize::MAX,
                 _ => sides != BOTH || depth > 0,
             };
             let shape = self.shape(id).filter(unfolds);
@@ -67,7 +85,7 @@ impl Terms {
                 arguments.into_iter().for_each(|argument| *pending.entry(argument).or_default() |= sides);
             }
             parts.push((id, shape));
-            if parts.len() > most_gates {
+            if parts.len() > terms {
                 return None;
             }
         }

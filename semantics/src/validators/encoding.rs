@@ -4,6 +4,8 @@
 //! A second shows that each instruction's bytes are the table's encoding of its line, that the certificate repeats the
 //! line's notes, and that each object in flash has its initial bytes.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
 use super::start_up::initial_bytes;
@@ -82,6 +84,9 @@ pub fn check_encoding(program: &Program, image: &Image) -> Result<(), Malformed>
     for (id, global) in program.globals.iter().filter(|(_, global)| global.space != Space::Code) {
         let expected = global.address.map(|address| Location { space: global.space, address });
         require(image.addresses.globals[id] == expected, 0, &format!("`{}` is not at its address", global.name))?;
+        let start = global.address.unwrap_or(0);
+        let covers = |(space, range): &(Space, Range<u32>)| *space == global.space && range.start <= start && start + global.size <= range.end;
+        require(global.space == Space::Special || image.static_ram.iter().any(covers), 0, &format!("`{}` is not in static RAM", global.name))?;
     }
     let is_complete = certificate.notes.len() == extents.len() && certificate.marks == program.marks;
     require(

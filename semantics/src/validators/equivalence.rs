@@ -48,6 +48,9 @@ pub fn check_equivalent(before: &Subject<'_>, after: &Subject<'_>) -> Result<(),
     if (before.entry, before.address_taken, constants(before)) != (after.entry, after.address_taken, constants(after)) {
         return Err(object("start-up", "the entry, the functions that pointers reach, or a reserved register changed"));
     }
+    if before.marks != after.marks {
+        return Err(object("start-up", "the labels or ghosts changed"));
+    }
     for (id, old) in before.routines.iter() {
         let new = after.routines.get(id).filter(|new| new.convention == old.convention);
         let new = new.ok_or_else(|| object(old.name, "the function is gone, or its convention changed"))?;
@@ -141,11 +144,12 @@ impl Walk<'_> {
     fn side(&self, side: usize, store: Store) -> Side<'_> {
         Side {
             shared: self.shared,
-            family: self.subjects[side].world.chip.family,
+            chip: self.subjects[side].world.chip,
             listing: &self.routines[side].listing,
             flow: &self.flows[side],
             preserved: &self.preserved,
             private: self.private.as_ref().filter(|_| side == 1),
+            approved: store.saved.len(),
             store,
             passed_join: false,
             assumptions: Vec::new(),
@@ -261,7 +265,7 @@ impl Walk<'_> {
     /// Checks that the sides agree at a pause, takes them past it, and returns where they may go on.
     fn pause(&self, sides: &mut [Side<'_>; 2], at: Point, entry: &Stores) -> Result<Vec<Point>, String> {
         let terms = &self.shared.terms;
-        let set = sides[0].family.instruction_set();
+        let set = sides[0].chip.family.instruction_set();
         let nodes = [0, 1].map(|side| &self.routines[side].listing.nodes[at[side]]);
         let next = match nodes {
             [
@@ -305,7 +309,9 @@ impl Walk<'_> {
         sides.iter_mut().for_each(|side| side.put(Key::Trace, TermId::ZERO));
         self.check_saved(sides, entry, matches!(nodes[0], Node::Call { .. }))?;
         match nodes {
-            [&Node::Call { callee, arguments, results, .. }, &Node::Call { callee: other, .. }] => {
+            [&Node::Call { callee, arguments, results, .. }, &Node::Call { callee: other, arguments: passed, results: returned, .. }] => {
+                // Assembly does not say what an indirect call passes.
+                require(matches!(other, Callee::Through(_)) || (arguments, results) == (passed, returned), "a call passes other registers")?;
                 self.call(sides, at, [callee, other], arguments, results)?;
             }
             [Node::Return, _] => self.leave(sides, entry)?,
@@ -356,16 +362,16 @@ impl Walk<'_> {
         let Some(pair) = self.private.as_ref().and_then(|private| private.external_stack) else { return Ok(()) };
         let now = [0, 1].map(|side| sides[side].pair_value(pair));
         let then = [0, 1].map(|side| self.side(side, entry[side].clone()).pair_value(pair));
-        let lies_in = |address: TermId, start: TermId, end: TermId| {
-            self.shared
-                .distance(start, address)
-                .zip(self.shared.distance(start, end))
-                .is_some_and(|(offset, size)| (0..size).contains(&offset))
+        let offset_in = |address: TermId, start: TermId, end: TermId| {
+            let size = self.shared.distance(start, end)?;
+            self.shared.distance(start, address).filter(|offset| (0..size).contains(offset))
         };
-        let is_safe = |&[address, _]: &[TermId; 2]| {
-            lies_in(address, then[0], then[1]) || is_call && lies_in(address, now[1], now[0])
+        let place = |&[address, _]: &[TermId; 2]| match offset_in(address, then[0], then[1]) {
+            Some(offset) => Some((false, offset)),
+            None => offset_in(address, now[1], now[0]).filter(|_| is_call).map(|offset| (true, offset)),
         };
-        require(sides[1].store.saved.iter().all(is_safe), "there is a store that the source does not make")?;
+        let places: BTreeSet<(bool, i16)> = sides[1].store.saved.iter().filter_map(place).collect();
+        require(places.len() == sides[1].store.saved.len(), "there is a store that the source does not make")?;
         require(
             !is_call || self.shared.distance(now[1], now[0]).is_some_and(|gap| gap >= 0),
             "a callee would overwrite the frame",
@@ -383,7 +389,7 @@ impl Walk<'_> {
         let terms = &self.shared.terms;
         let mut pointer = |side: usize| match callees[side] {
             Callee::Direct(id) => Err(Some(id)),
-            Callee::Pointer => Ok(sides[side].pair_value(sides[side].family.instruction_set().call_pointer)),
+            Callee::Pointer => Ok(sides[side].pair_value(sides[side].chip.family.instruction_set().call_pointer)),
             Callee::Through(instruction) => match sides[side].execute(at[side], &instruction, Watch::NONE) {
                 Control::JumpThrough { page, pointer } | Control::CallThrough { page, pointer }
                     if page.id == TermId::ZERO =>

@@ -230,6 +230,9 @@ impl Reader<'_> {
                 self.nodes.push(Node::Call { callee: Callee::Direct(id), arguments, results, next })
             }
             Some(_) => self.subroutine(self.code.position(target)?, next)?,
+            None if !self.source.address_taken.iter().all(|&id| notes.targets.contains(&Base::Function(id))) => {
+                return Err("an indirect call lacks a target".into());
+            }
             None => {
                 let arguments = self
                     .source

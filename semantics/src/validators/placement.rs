@@ -2,7 +2,8 @@
 //!
 //! Two objects may share a byte only if both are parts of static frames, and neither owner can be entered while the
 //! other is active, by any chain of direct or indirect calls. No object may lie on a byte that the code names as a
-//! register, and on the 8051 each stack must start in free memory.
+//! register, and on the 8051 each stack must start in free memory. That a frame is touched only while its owner is
+//! active, or about to be called, is taken on trust.
 
 use std::ops::Range;
 

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flow::{Flow, straight_on};
 use super::listing::{Listing, Node, NodeId, Step};
-use crate::chip::Family;
+use crate::chip::{Chip, Family};
 use crate::data::Space;
 use crate::isa::{Control, Effect, Physical, Register, RegisterName, RegisterSet, State, Watch, Word, avr, mcs51};
 use crate::marks::Mark;
@@ -48,6 +48,7 @@ const INPUT: u32 = 5 << 24;
 const LABEL: u32 = 6 << 24;
 const GHOST: u32 = 7 << 24;
 const MODE: u32 = 8 << 24;
+const UPDATE: u32 = 9 << 24;
 
 /// What the two sides share.
 #[derive(Default)]
@@ -70,7 +71,7 @@ impl Shared {
             let samples = self.terms.samples(value);
             let is_varied = samples.iter().any(|&sample| sample != samples[0]);
             let earlier = *self.by_samples.borrow_mut().entry(samples).or_insert(value);
-            if is_varied && self.terms.are_equal(earlier, value) { earlier } else { value }
+            if is_varied && self.terms.are_plainly_equal(earlier, value) { earlier } else { value }
         })
     }
 
@@ -93,13 +94,15 @@ pub struct Private {
 
 pub struct Side<'a> {
     pub shared: &'a Shared,
-    pub family: Family,
+    pub chip: &'a Chip,
     pub listing: &'a Listing,
     pub flow: &'a Flow,
     /// The preserved registers, with their values at the entry.
     pub preserved: &'a [(Physical, TermId)],
     pub private: Option<&'a Private>,
     pub store: Store,
+    /// How many of the saved bytes a pause has found to be in a safe place.
+    pub approved: usize,
     pub passed_join: bool,
     /// The conditions of the conditionals that the walk is inside, with their values.
     pub assumptions: Vec<(TermId, bool)>,
@@ -255,10 +258,31 @@ impl<'a> Side<'a> {
         let is_spill = |private: &Private| {
             private.space == space && private.spills.iter().any(|range| range.contains(&address.into()))
         };
-        match (self.family, space, u32::from(address)) {
+        match (self.chip.family, space, u32::from(address)) {
             (Family::Avr, Space::Data, avr::SPL | avr::SPH) => Some(Key::StackPointer),
             _ => self.private.is_some_and(is_spill).then_some(Key::Spill(address)),
         }
+    }
+
+    /// Whether an access is known to be outside RAM, where even a read may do something.
+    fn is_hardware(&self, space: Space, address: TermId) -> bool {
+        space == Space::Special || space == Space::Data && address.as_number().is_some_and(|number| u32::from(number) < self.chip.ram.start)
+    }
+
+    /// Memory after a store. Neighbouring stores to known addresses are sorted, so that their order does not matter.
+    fn stored(&self, space: Space, mut memory: TermId, address: TermId, value: TermId) -> TermId {
+        const MOST_PASSED: usize = 64;
+        let mut stores = Vec::new();
+        while let Some((Operator::Unknown { tag, .. }, [before, target, old])) = self.shared.terms.shape(memory)
+            && tag == STORE + space as u32
+            && target.as_number().zip(address.as_number()).is_some_and(|(target, address)| target >= address)
+            && stores.len() < MOST_PASSED
+        {
+            stores.extend((target != address).then_some((target, old)));
+            memory = before;
+        }
+        stores.push((address, value));
+        stores.into_iter().rev().fold(memory, |before, (target, value)| self.function(STORE + space as u32, 0xFFFF, [before, target, value]))
     }
 
     /// Looks past stores to other known addresses.
@@ -266,7 +290,6 @@ impl<'a> Side<'a> {
         let mut memory = self.value(Key::Memory(space));
         while let Some((Operator::Unknown { tag, .. }, [before, target, value])) = self.shared.terms.shape(memory)
             && tag == STORE + space as u32
-            && space != Space::Special
         {
             match target.as_number().and(address.as_number()) {
                 _ if target == address => return value,
@@ -303,7 +326,7 @@ impl<'a> State for Side<'a> {
     }
 
     fn set<R: RegisterName>(&mut self, name: R, value: Term<'a>) {
-        if self.family == Family::Mcs51 && name.index() == mcs51::PSW.index() {
+        if self.chip.family == Family::Mcs51 && name.index() == mcs51::PSW.index() {
             self.forget(RegisterSet::default());
         }
         self.put(Key::Register(Register::from_index(name.index())), self.shared.representative(value.id));
@@ -331,7 +354,7 @@ impl<'a> State for Side<'a> {
                 return if address == TermId::number(avr::SPL as u16) { whole.low() } else { whole >> 8 };
             }
             Some(key) => self.value(key),
-            None if self.watch.reads => {
+            None if self.watch.reads || self.is_hardware(space, address) => {
                 let memory = self.value(Key::Memory(space));
                 let event = self.event(READ + space as u32, address, memory);
                 self.function(INPUT, 0xFF, [event, page.id, TermId::ZERO])
@@ -341,7 +364,11 @@ impl<'a> State for Side<'a> {
                 let is_saved =
                     |&[own, _]: &[TermId; 2]| space == Space::External && self.shared.terms.are_equal(own, address);
                 match self.store.saved.iter().rposition(is_saved) {
-                    Some(index) => self.store.saved.remove(index)[1],
+                    Some(index) if index < self.approved => {
+                        self.approved -= 1;
+                        self.store.saved.remove(index)[1]
+                    }
+                    Some(_) => self.shared.terms.variable(0xFF),
                     None => self.load(space, address),
                 }
             }
@@ -364,13 +391,13 @@ impl<'a> State for Side<'a> {
             None => {}
         }
         let status =
-            if self.family == Family::Avr { (Space::Data, avr::SREG as u16) } else { (Space::Special, mcs51::PSW.0) };
+            if self.chip.family == Family::Avr { (Space::Data, avr::SREG as u16) } else { (Space::Special, mcs51::PSW.0) };
         if space == status.0 && address == TermId::number(status.1) {
             self.forget(RegisterSet::default());
             self.event(WRITE, address, value);
         }
         let before = self.value(Key::Memory(space));
-        let after = self.function(STORE + space as u32, 0xFFFF, [before, address, value]);
+        let after = self.stored(space, before, address, value);
         match self.private {
             None => _ = self.shared.memories.borrow_mut().insert(after),
             // A store that the source does not make. Where it is, is checked at the next pause.
@@ -385,8 +412,9 @@ impl<'a> State for Side<'a> {
             Some(_) => {}
         }
         self.put(Key::Memory(space), after);
-        if self.watch.writes {
-            self.event(WRITE + 1 + space as u32, address, value);
+        // One instruction that reads and writes a port sees its latch, where two would see its pins.
+        if self.watch.writes || self.is_hardware(space, address) {
+            self.event(if self.watch.reads { UPDATE } else { WRITE + 1 } + space as u32, address, value);
         }
     }
 

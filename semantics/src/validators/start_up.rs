@@ -10,7 +10,7 @@ use super::probe::Probe;
 use super::subject::Subject;
 use crate::chip::Family;
 use crate::data::{Addresses, Global, Initial, Location, Space};
-use crate::isa::{Base, Physical, RegisterName};
+use crate::isa::{Base, Physical, RegisterName, mcs51};
 use crate::symbolic::Terms;
 
 /// More than it takes to copy all of the largest RAM.
@@ -60,19 +60,18 @@ pub fn check(code: &Code<'_>, subject: &Subject<'_>) -> Result<(), String> {
     if !subject.reserved.iter().all(is_set) {
         return Err("a reserved register is not set".into());
     }
+    let is_hardware = |&index: &usize| (0x80..usize::from(Physical::BANK)).contains(&index) && ![mcs51::A, mcs51::B, mcs51::DPL, mcs51::DPH, mcs51::SP, mcs51::P2].iter().any(|name| name.index() == index);
+    if probe.registers.keys().any(is_hardware) {
+        return Err("it sets a special function register".into());
+    }
     let chip = subject.world.chip;
     let is_ram = |location: &Location| match location.space {
         Space::Data => chip.ram.contains(&location.address),
         space => space == Space::External && location.address < chip.external_bytes,
     };
-    let is_owned = |location: &Location| {
-        let covers = |global: &Global| {
-            global.space == location.space
-                && global.address.is_some_and(|start| (start..start + global.size).contains(&location.address))
-        };
         subject.globals.values().any(|global| global.initial != Initial::Undefined && covers(global))
     };
-    match probe.memory.keys().filter(|location| !is_ram(location)).filter(|location| !is_owned(location)).min() {
+    match probe.memory.keys().filter(|location| !is_ram(location)).min() {
         Some(location) => Err(format!("it writes {location}, which is not RAM")),
         None => Ok(()),
     }

@@ -8,10 +8,11 @@ use fixedbitset::FixedBitSet;
 use super::listing::{Callee, Listing, Node};
 use super::probe::Probe;
 use super::{from_asm, from_graph, start_up};
-use crate::chip::Chip;
+use crate::chip::{Chip, Family};
 use crate::data::{Addresses, FunctionId, Globals};
 use crate::graph::{self, Convention};
-use crate::isa::{Physical, RegisterName, RegisterSet};
+use crate::isa::{Physical, RegisterName, RegisterSet, Role, mcs51};
+use crate::marks::Marks;
 use crate::symbolic::Terms;
 use crate::table::Table;
 use crate::trace::Malformed;
@@ -36,6 +37,7 @@ pub struct Subject<'a> {
     pub(super) world: World<'a>,
     pub(super) is_ertl: bool,
     pub(super) globals: &'a Globals,
+    pub(super) marks: &'a Marks,
     pub(super) entry: FunctionId,
     pub(super) address_taken: &'a [FunctionId],
     pub(super) routines: Table<FunctionId, Routine<'a>>,
@@ -65,6 +67,7 @@ impl<'a> Subject<'a> {
     pub fn of_asm(program: &'a asm::Program, source: &'a ltl::Program, world: World<'a>) -> Result<Self, Malformed> {
         let code = from_asm::Code::new(program, world.addresses);
         let subject = Self::new(source, &program.globals, world, false, |id, _| from_asm::listing(&code, source, id))?;
+        let subject = Self { marks: &program.marks, ..subject };
         start_up::check(&code, &subject).map_err(|reason| Malformed { function: "start-up".into(), reason })?;
         Ok(subject)
     }
@@ -99,11 +102,16 @@ impl<'a> Subject<'a> {
         let mut calls: Vec<(FunctionId, FunctionId)> = Vec::new();
         for (id, routine) in routines.iter() {
             for node in routine.listing.nodes.values() {
-                let accesses = node.instruction().into_iter().flat_map(|instruction| instruction.accesses());
-                own[id] |= accesses
-                    .filter(|(_, role)| role.writes())
-                    .filter_map(|(register, _)| register.as_physical())
-                    .collect();
+                for (register, role) in node.instruction().into_iter().flat_map(|instruction| instruction.accesses()) {
+                    let Some(name) = register.as_physical() else { continue };
+                    if !may_name(name, role, &reserved, world) {
+                        let reason = format!("it names {} as a register", (program.family.instruction_set().register_name)(name));
+                        return Err(Malformed { function: routine.name.into(), reason });
+                    }
+                    if role.writes() {
+                        own[id].insert(name);
+                    }
+                }
                 match node {
                     Node::Table(_) => own[id] |= table_registers(world.chip),
                     Node::Call { callee, .. } => {
@@ -123,7 +131,7 @@ impl<'a> Subject<'a> {
         });
         let (entry, address_taken, reach) =
             (program.entry, &program.address_taken[..], Reach::of(calls, routines.bound()));
-        Ok(Self { world, is_ertl, globals, entry, address_taken, routines, reserved, written, reach, changes })
+        Ok(Self { world, is_ertl, globals, marks: &program.marks, entry, address_taken, routines, reserved, written, reach, changes })
     }
 
     /// The registers that may hold something else after the call. ERTL relies on none but the reserved ones.
@@ -135,6 +143,16 @@ impl<'a> Subject<'a> {
                 .fold(RegisterSet::default(), |all, &id| all | self.changes[id]),
         };
         changed - self.reserved.keys().copied().collect()
+    }
+}
+
+/// The 8051's direct addresses include hardware, and second names for R0 to R7. Neither is a plain cell.
+fn may_name(name: Physical, role: Role, reserved: &BTreeMap<Physical, u8>, world: World<'_>) -> bool {
+    match name {
+        _ if world.chip.family == Family::Avr => true,
+        _ if world.external_stack.is_some_and(|pair| pair.contains(&name)) => reserved.contains_key(&name),
+        mcs51::A | mcs51::B | mcs51::DPL | mcs51::DPH | Physical(8..0x80 | Physical::BANK..) => true,
+        _ => name == mcs51::P2 && role == Role::Read && reserved.contains_key(&name),
     }
 }
 

@@ -1,0 +1,104 @@
+//! Runs the static validators over the stages of the back end, and blames the first pass that fails one.
+
+use std::any::Any;
+use std::ops::Range;
+
+use rayon::prelude::*;
+use takt_semantics::chip::{Chip, Family};
+use takt_semantics::data::{Addresses, Globals, Location};
+use takt_semantics::image::Image;
+use takt_semantics::trace::Malformed;
+use takt_semantics::validators::{
+    Subject, World, check_encoding, check_equivalent, check_placement, check_rtl_placement,
+};
+use takt_semantics::{asm, ertl, ltl};
+
+use crate::failure::Failure;
+use crate::guard;
+use crate::pass::Refusal;
+use crate::stages::{Language, Program, Snapshot};
+
+/// The languages whose stages must be kept, since they are validated at the image's addresses.
+pub const LANGUAGES: Range<Language> = Language::Ertl..Language::Image;
+
+/// What needs no image.
+pub fn validate_at_once(program: &dyn Any, chip: &Chip) -> Result<(), Malformed> {
+    program.downcast_ref().map_or(Ok(()), |program| check_rtl_placement(program, chip))
+}
+
+/// A stage that differs from the one before it.
+struct Step<'a> {
+    name: &'a str,
+    program: &'a dyn Program,
+}
+
+/// Without an image, as after a later pass has failed, this still finds an earlier pass that caused the failure.
+pub fn validate_back_end(stages: &[Snapshot], image: Option<&Image>, chip: &Chip) -> Result<(), Failure> {
+    let _span = tracing::info_span!("check", name = "validators").entered();
+    let kept = stages.iter().filter(|stage| stage.is_changed && stage.is_sound);
+    let steps: Vec<Step<'_>> = kept
+        .filter(|stage| LANGUAGES.contains(&stage.language))
+        .filter_map(|stage| Some(Step { name: &stage.name, program: stage.program.as_deref()? }))
+        .collect();
+    let Some(last) = steps.last() else { return Ok(()) };
+    let addresses = image.map_or_else(|| invent_addresses(last), |image| image.addresses.clone());
+    let external_stack = (chip.family == Family::Mcs51).then_some(crate::mcs51::EXTERNAL_STACK);
+    let world = World { chip, addresses: &addresses, external_stack };
+    let source = steps.iter().rposition(|step| step.get::<asm::Program>().is_none()).unwrap_or(0);
+    let subjects: Vec<Result<Subject<'_>, Malformed>> =
+        steps.par_iter().map(|step| guard::catch(|| step.subject(&steps[source], world)).flatten()).collect();
+    let check = |index: usize| -> Result<(), Malformed> {
+        let subject = subjects[index].as_ref().map_err(Malformed::clone)?;
+        check_placement(subject)?;
+        // Assembly has no conventions, so each version of it is held against the last LTL.
+        match index.checked_sub(1).map(|previous| &subjects[previous.min(source)]) {
+            Some(Ok(before)) => check_equivalent(before, subject),
+            _ => Ok(()),
+        }
+    };
+    let blame = |name: &str, objection: Malformed| Failure::of(name, Refusal::Internal(objection));
+    let objection = |index: usize| Some(blame(steps[index].name, guard::catch(|| check(index)).flatten().err()?));
+    (0..steps.len()).into_par_iter().find_map_first(objection).map_or(Ok(()), Err)?;
+    match last.get().zip(image) {
+        Some((program, image)) => {
+            check_encoding(program, image).map_err(|objection| blame(Language::Image.name(), objection))
+        }
+        None => Ok(()),
+    }
+}
+
+impl<'a> Step<'a> {
+    fn get<P: Any>(&self) -> Option<&'a P> {
+        (self.program as &dyn Any).downcast_ref()
+    }
+
+    fn subject(&self, source: &Self, world: World<'a>) -> Result<Subject<'a>, Malformed> {
+        match (self.get(), self.get(), self.get().zip(source.get())) {
+            (Some(program), ..) => Subject::of_ertl(program, world),
+            (_, Some(program), _) => Subject::of_ltl(program, world),
+            (.., Some((program, source))) => Subject::of_asm(program, source, world),
+            _ => unreachable!("the steps are ERTL, LTL, and assembly after LTL"),
+        }
+    }
+
+    fn globals(&self) -> Option<&'a Globals> {
+        let ertl = self.get::<ertl::Program>().map(|program| &program.globals);
+        let ltl = self.get::<ltl::Program>().map(|program| &program.globals);
+        ertl.or(ltl).or(self.get::<asm::Program>().map(|program| &program.globals))
+    }
+}
+
+/// An address for each object that has none yet, clear of those that have.
+fn invent_addresses(step: &Step<'_>) -> Addresses {
+    let mut addresses = Addresses::default();
+    let globals = || step.globals().into_iter().flat_map(Globals::iter);
+    let mut next = globals().filter_map(|(_, global)| Some(global.address? + global.size)).fold(0x100, u32::max);
+    for (id, global) in globals() {
+        let address = global.address.unwrap_or_else(|| {
+            next = next.next_multiple_of(global.alignment) + global.size;
+            next - global.size
+        });
+        addresses.globals[id] = Some(Location { space: global.space, address });
+    }
+    addresses
+}
