@@ -56,7 +56,9 @@ impl Terms {
         let succeeds = |&limits: &Limits| {
             self.question([left, right], limits).is_some_and(|question| {
                 let decide = |question: &Question| solve(question, limits.effort) == Some(true);
-                ANSWERS.with_borrow_mut(|answers| *answers.entry((question, limits.effort)).or_insert_with_key(|(question, _)| decide(question)))
+                ANSWERS.with_borrow_mut(|answers| {
+                    *answers.entry((question, limits.effort)).or_insert_with_key(|(question, _)| decide(question))
+                })
             })
         };
         left == right || self.samples(left) == self.samples(right) && attempts.iter().any(succeeds)

@@ -85,8 +85,14 @@ pub fn check_encoding(program: &Program, image: &Image) -> Result<(), Malformed>
         let expected = global.address.map(|address| Location { space: global.space, address });
         require(image.addresses.globals[id] == expected, 0, &format!("`{}` is not at its address", global.name))?;
         let start = global.address.unwrap_or(0);
-        let covers = |(space, range): &(Space, Range<u32>)| *space == global.space && range.start <= start && start + global.size <= range.end;
-        require(global.space == Space::Special || image.static_ram.iter().any(covers), 0, &format!("`{}` is not in static RAM", global.name))?;
+        let covers = |(space, range): &(Space, Range<u32>)| {
+            *space == global.space && range.start <= start && start + global.size <= range.end
+        };
+        require(
+            global.space == Space::Special || image.static_ram.iter().any(covers),
+            0,
+            &format!("`{}` is not in static RAM", global.name),
+        )?;
     }
     let is_complete = certificate.notes.len() == extents.len() && certificate.marks == program.marks;
     require(

@@ -17,7 +17,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
-use super::flow::{Flow, analyse};
+use super::flow::{Flow, analyse, last_join};
 use super::listing::{Callee, Node, NodeId};
 use super::side::{Key, Private, Shared, Side, Store};
 use super::subject::{Routine, Subject, reached, table_registers};
@@ -73,7 +73,10 @@ pub fn check_equivalent(before: &Subject<'_>, after: &Subject<'_>) -> Result<(),
             private,
             preserved: old.convention.preserved.iter().map(|name| (name, shared.terms.variable(0xFF))).collect(),
         };
-        walk.run(&constants(before)).map_err(|reason| object(old.name, &reason))?;
+        let attempt = |merging: Merging| walk.run(&constants(before), merging);
+        attempt(Merging::AtJoins)
+            .or_else(|_| attempt(Merging::AtPauses))
+            .map_err(|reason| object(old.name, &reason))?;
     }
     Ok(())
 }
@@ -111,33 +114,65 @@ struct Summary {
     own: BTreeSet<TermId>,
 }
 
+/// Where arrivals are merged. Either choice is sound.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Merging {
+    /// Where both sides have a join. This keeps how values are related within a block.
+    AtJoins,
+    /// At the pause after the first side's join. This allows code to have moved across the join.
+    AtPauses,
+}
+
 impl Walk<'_> {
-    fn run(&self, constants: &[(Physical, u8)]) -> Result<(), String> {
+    fn run(&self, constants: &[(Physical, u8)], merging: Merging) -> Result<(), String> {
         let start = self.routines.map(|routine| routine.listing.entry);
         let entry = self.entry(start, constants);
-        let mut summaries: FxHashMap<Point, Summary> = FxHashMap::default();
-        let mut stale: BTreeSet<(u32, Point)> = BTreeSet::new();
-        let mut direct = vec![(start, entry.clone())];
-        while let Some((point, stores)) =
-            direct.pop().or_else(|| stale.pop_first().map(|(_, point)| (point, summaries[&point].stores.clone())))
+        let mut summaries: FxHashMap<(Point, bool), Summary> = FxHashMap::default();
+        let mut stale: BTreeSet<(u32, (Point, bool))> = BTreeSet::new();
+        // With each point goes whether it is a join at which the walk has just merged.
+        let mut direct = vec![((start, false), entry.clone())];
+        while let Some(((point, has_merged), [first, second])) =
+            direct.pop().or_else(|| stale.pop_first().map(|(_, key)| (key, summaries[&key].stores.clone())))
         {
-            let [first, second] = stores;
             let mut sides = [self.side(0, first), self.side(1, second)];
-            let pauses = [sides[0].run(point[0], None)?, sides[1].run(point[1], None)?];
-            for next in self.pause(&mut sides, pauses, &entry)? {
-                let mut stores = [0, 1].map(|side| self.keep_live(side, &sides[side].store, next[side]));
-                if !sides[0].passed_join {
-                    direct.push((next, stores));
+            let joins =
+                [0, 1].map(|side| last_join(&self.routines[side].listing, &self.flows[side], point[side], !has_merged));
+            let mut position = point;
+            let mut is_at_joins = false;
+            if let (Merging::AtJoins, [Some(first), Some(second)]) = (merging, joins) {
+                position = [sides[0].run(point[0], Some(first))?, sides[1].run(point[1], Some(second))?];
+                is_at_joins =
+                    sides[1].approved == sides[1].store.saved.len() && self.agree_on_history(&mut sides).is_ok();
+            }
+            let successors = if is_at_joins {
+                vec![position]
+            } else {
+                let pauses = [sides[0].run(position[0], None)?, sides[1].run(position[1], None)?];
+                self.pause(&mut sides, pauses, &entry)?
+            };
+            for next in successors {
+                let (key, mut stores) =
+                    ((next, is_at_joins), [0, 1].map(|side| self.keep_live(side, &sides[side].store, next[side])));
+                if joins[0].is_none() {
+                    direct.push((key, stores));
                     continue;
                 }
                 self.unify(&mut stores);
-                let is_new = match summaries.get_mut(&next) {
+                let is_new = match summaries.get_mut(&key) {
                     Some(summary) => self.widen(summary, &stores)?,
-                    None => summaries.insert(next, Summary { stores, own: BTreeSet::new() }).is_none(),
+                    None => summaries.insert(key, Summary { stores, own: BTreeSet::new() }).is_none(),
                 };
-                stale.extend(is_new.then_some((self.flows[0][next[0]].rank, next)));
+                stale.extend(is_new.then_some((self.flows[0][next[0]].rank, key)));
             }
         }
+        Ok(())
+    }
+
+    /// Requires the same events and stores so far, and starts a new stretch of the trace.
+    fn agree_on_history(&self, sides: &mut [Side<'_>; 2]) -> Result<(), String> {
+        self.agree(sides, [Key::Trace], "the marks or volatile accesses differ")?;
+        self.agree(sides, MEMORIES, "the stores differ")?;
+        sides.iter_mut().for_each(|side| side.put(Key::Trace, TermId::ZERO));
         Ok(())
     }
 
@@ -151,7 +186,6 @@ impl Walk<'_> {
             private: self.private.as_ref().filter(|_| side == 1),
             approved: store.saved.len(),
             store,
-            passed_join: false,
             assumptions: Vec::new(),
             watch: Watch::NONE,
             wanted_flags: 0,
@@ -304,14 +338,18 @@ impl Walk<'_> {
             }
             _ => return Err("control goes another way".into()),
         };
-        self.agree(sides, [Key::Trace], "the marks or volatile accesses differ")?;
-        self.agree(sides, MEMORIES, "the stores differ")?;
-        sides.iter_mut().for_each(|side| side.put(Key::Trace, TermId::ZERO));
+        self.agree_on_history(sides)?;
         self.check_saved(sides, entry, matches!(nodes[0], Node::Call { .. }))?;
         match nodes {
-            [&Node::Call { callee, arguments, results, .. }, &Node::Call { callee: other, arguments: passed, results: returned, .. }] => {
+            [
+                &Node::Call { callee, arguments, results, .. },
+                &Node::Call { callee: other, arguments: passed, results: returned, .. },
+            ] => {
                 // Assembly does not say what an indirect call passes.
-                require(matches!(other, Callee::Through(_)) || (arguments, results) == (passed, returned), "a call passes other registers")?;
+                require(
+                    matches!(other, Callee::Through(_)) || (arguments, results) == (passed, returned),
+                    "a call passes other registers",
+                )?;
                 self.call(sides, at, [callee, other], arguments, results)?;
             }
             [Node::Return, _] => self.leave(sides, entry)?,
@@ -329,8 +367,7 @@ impl Walk<'_> {
     ) -> Result<(), String> {
         keys.into_iter().try_for_each(|key| {
             let (first, second) = (sides[0].value(key), sides[1].value(key));
-            sides[1].put(key, first);
-            require(self.shared.terms.are_equal(first, second), complaint)
+            require(self.shared.terms.are_equal(first, second), complaint).map(|()| sides[1].put(key, first))
         })
     }
 

@@ -13,6 +13,7 @@ use crate::isa::{Physical, RegisterName, RegisterSet};
 pub struct Facts {
     /// In reverse postorder.
     pub rank: u32,
+    /// Whether paths meet here, other than the ways of conditionals.
     pub is_join: bool,
     /// For a branch whose ways meet again with no mark, call or loop in between: where.
     pub meeting: Option<NodeId>,
@@ -23,6 +24,8 @@ pub struct Facts {
     /// The registers and flags that are live on arrival, where a walk may start.
     pub live: Vec<Key>,
     starts: bool,
+    /// How many conditionals end here.
+    conditionals: usize,
     predecessors: SmallVec<[NodeId; 2]>,
 }
 
@@ -37,7 +40,6 @@ pub fn analyse(subject: &Subject<'_>, routine: &Routine<'_>) -> Flow {
         flow[id].rank = rank;
         for next in listing.nodes[id].successors() {
             flow[next].predecessors.push(id);
-            flow[next].is_join = flow[next].predecessors.len() > 1 || next == listing.entry;
         }
     }
     // Inner conditionals come first.
@@ -45,6 +47,14 @@ pub fn analyse(subject: &Subject<'_>, routine: &Routine<'_>) -> Flow {
         if let Node::Branch { ways, .. } = listing.nodes[id] {
             flow[id].meeting = meeting(listing, &flow, id, ways);
         }
+    }
+    for meeting in postorder.iter().filter_map(|&id| flow[id].meeting).collect::<Vec<NodeId>>() {
+        flow[meeting].conditionals += 1;
+    }
+    for &id in &postorder {
+        let facts = &mut flow[id];
+        facts.is_join = facts.predecessors.len() + usize::from(id == listing.entry) > facts.conditionals + 1;
+        facts.starts = facts.is_join;
     }
     find_spins(listing, &mut flow, &postorder);
     flow[listing.entry].starts = true;
@@ -82,6 +92,12 @@ pub fn straight_on(listing: &Listing, flow: &Flow, id: NodeId) -> Option<NodeId>
         Node::Branch { .. } => flow[id].meeting,
         Node::Table(_) | Node::Call { .. } | Node::Return | Node::Stop => None,
     }
+}
+
+/// The last join from `start` to the next pause.
+pub fn last_join(listing: &Listing, flow: &Flow, start: NodeId, counts_start: bool) -> Option<NodeId> {
+    let path = std::iter::successors(Some(start), |&id| straight_on(listing, flow, id)).take(listing.nodes.len());
+    path.skip(usize::from(!counts_start)).filter(|&id| flow[id].is_join).last()
 }
 
 fn meeting(listing: &Listing, flow: &Flow, branch: NodeId, ways: [NodeId; 2]) -> Option<NodeId> {

@@ -103,7 +103,6 @@ pub struct Side<'a> {
     pub store: Store,
     /// How many of the saved bytes a pause has found to be in a safe place.
     pub approved: usize,
-    pub passed_join: bool,
     /// The conditions of the conditionals that the walk is inside, with their values.
     pub assumptions: Vec<(TermId, bool)>,
     pub watch: Watch,
@@ -114,7 +113,6 @@ impl<'a> Side<'a> {
     /// Runs to the next node where the sides must agree, or to `end`.
     pub fn run(&mut self, mut id: NodeId, end: Option<NodeId>) -> Result<NodeId, String> {
         for _ in 0..=self.listing.nodes.len() {
-            self.passed_join |= self.flow[id].is_join;
             let Some(next) = straight_on(self.listing, self.flow, id).filter(|_| Some(id) != end) else {
                 return Ok(id);
             };
@@ -176,14 +174,13 @@ impl<'a> Side<'a> {
             condition = opposite;
             ways.reverse();
         }
-        let (before, passed_join) = (self.store.clone(), self.passed_join);
+        let before = self.store.clone();
         self.assumptions.push((condition, true));
         self.run(ways[0], Some(meeting))?;
         let then = std::mem::replace(&mut self.store, before);
         self.assumptions.splice(self.assumptions.len() - 1.., [(condition, false)]);
         self.run(ways[1], Some(meeting))?;
         self.assumptions.pop();
-        self.passed_join = passed_join;
         if then.stack != self.store.stack || then.saved != self.store.saved {
             return Err("the ways of a conditional leave different stacks".into());
         }
@@ -266,7 +263,8 @@ impl<'a> Side<'a> {
 
     /// Whether an access is known to be outside RAM, where even a read may do something.
     fn is_hardware(&self, space: Space, address: TermId) -> bool {
-        space == Space::Special || space == Space::Data && address.as_number().is_some_and(|number| u32::from(number) < self.chip.ram.start)
+        space == Space::Special
+            || space == Space::Data && address.as_number().is_some_and(|number| u32::from(number) < self.chip.ram.start)
     }
 
     /// Memory after a store. Neighbouring stores to known addresses are sorted, so that their order does not matter.
@@ -282,7 +280,9 @@ impl<'a> Side<'a> {
             memory = before;
         }
         stores.push((address, value));
-        stores.into_iter().rev().fold(memory, |before, (target, value)| self.function(STORE + space as u32, 0xFFFF, [before, target, value]))
+        stores.into_iter().rev().fold(memory, |before, (target, value)| {
+            self.function(STORE + space as u32, 0xFFFF, [before, target, value])
+        })
     }
 
     /// Looks past stores to other known addresses.
@@ -390,8 +390,11 @@ impl<'a> State for Side<'a> {
             Some(key) => return self.put(key, value),
             None => {}
         }
-        let status =
-            if self.chip.family == Family::Avr { (Space::Data, avr::SREG as u16) } else { (Space::Special, mcs51::PSW.0) };
+        let status = if self.chip.family == Family::Avr {
+            (Space::Data, avr::SREG as u16)
+        } else {
+            (Space::Special, mcs51::PSW.0)
+        };
         if space == status.0 && address == TermId::number(status.1) {
             self.forget(RegisterSet::default());
             self.event(WRITE, address, value);

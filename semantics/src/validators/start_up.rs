@@ -60,7 +60,12 @@ pub fn check(code: &Code<'_>, subject: &Subject<'_>) -> Result<(), String> {
     if !subject.reserved.iter().all(is_set) {
         return Err("a reserved register is not set".into());
     }
-    let is_hardware = |&index: &usize| (0x80..usize::from(Physical::BANK)).contains(&index) && ![mcs51::A, mcs51::B, mcs51::DPL, mcs51::DPH, mcs51::SP, mcs51::P2].iter().any(|name| name.index() == index);
+    let is_hardware = |&index: &usize| {
+        (0x80..usize::from(Physical::BANK)).contains(&index)
+            && ![mcs51::A, mcs51::B, mcs51::DPL, mcs51::DPH, mcs51::SP, mcs51::P2]
+                .iter()
+                .any(|name| name.index() == index)
+    };
     if probe.registers.keys().any(is_hardware) {
         return Err("it sets a special function register".into());
     }
@@ -68,8 +73,6 @@ pub fn check(code: &Code<'_>, subject: &Subject<'_>) -> Result<(), String> {
     let is_ram = |location: &Location| match location.space {
         Space::Data => chip.ram.contains(&location.address),
         space => space == Space::External && location.address < chip.external_bytes,
-    };
-        subject.globals.values().any(|global| global.initial != Initial::Undefined && covers(global))
     };
     match probe.memory.keys().filter(|location| !is_ram(location)).min() {
         Some(location) => Err(format!("it writes {location}, which is not RAM")),

@@ -105,7 +105,10 @@ impl<'a> Subject<'a> {
                 for (register, role) in node.instruction().into_iter().flat_map(|instruction| instruction.accesses()) {
                     let Some(name) = register.as_physical() else { continue };
                     if !may_name(name, role, &reserved, world) {
-                        let reason = format!("it names {} as a register", (program.family.instruction_set().register_name)(name));
+                        let reason = format!(
+                            "it names {} as a register",
+                            (program.family.instruction_set().register_name)(name)
+                        );
                         return Err(Malformed { function: routine.name.into(), reason });
                     }
                     if role.writes() {
@@ -131,7 +134,19 @@ impl<'a> Subject<'a> {
         });
         let (entry, address_taken, reach) =
             (program.entry, &program.address_taken[..], Reach::of(calls, routines.bound()));
-        Ok(Self { world, is_ertl, globals, marks: &program.marks, entry, address_taken, routines, reserved, written, reach, changes })
+        Ok(Self {
+            world,
+            is_ertl,
+            globals,
+            marks: &program.marks,
+            entry,
+            address_taken,
+            routines,
+            reserved,
+            written,
+            reach,
+            changes,
+        })
     }
 
     /// The registers that may hold something else after the call. ERTL relies on none but the reserved ones.
