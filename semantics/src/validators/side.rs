@@ -54,8 +54,8 @@ const UPDATE: u32 = 9 << 24;
 #[derive(Default)]
 pub struct Shared {
     pub terms: Terms,
-    /// The first value with each list of samples.
-    by_samples: RefCell<FxHashMap<[u16; 16], TermId>>,
+    /// The values so far with each list of samples.
+    by_samples: RefCell<FxHashMap<[u16; 16], Vec<TermId>>>,
     representatives: RefCell<FxHashMap<TermId, TermId>>,
     /// The states of memory that the first side has been in.
     memories: RefCell<FxHashSet<TermId>>,
@@ -67,12 +67,19 @@ impl Shared {
         if value.as_number().is_some() {
             return value;
         }
-        *self.representatives.borrow_mut().entry(value).or_insert_with(|| {
-            let samples = self.terms.samples(value);
-            let is_varied = samples.iter().any(|&sample| sample != samples[0]);
-            let earlier = *self.by_samples.borrow_mut().entry(samples).or_insert(value);
-            if is_varied && self.terms.are_plainly_equal(earlier, value) { earlier } else { value }
-        })
+        if let Some(&known) = self.representatives.borrow().get(&value) {
+            return known;
+        }
+        let samples = self.terms.samples(value);
+        let (mut by_samples, mut representatives) = (self.by_samples.borrow_mut(), self.representatives.borrow_mut());
+        let alike = by_samples.entry(samples).or_default();
+        // Samples that are all one number say little, as for a test that seldom holds.
+        let tries = if samples.iter().any(|&sample| sample != samples[0]) { 4 } else { 0 };
+        let earlier = alike.iter().rev().take(tries).find(|&&earlier| self.terms.are_plainly_equal(earlier, value));
+        let chosen = earlier.map_or(value, |earlier| representatives[earlier]);
+        alike.push(value);
+        representatives.insert(value, chosen);
+        chosen
     }
 
     /// `address - base`, if that is provably one number.
