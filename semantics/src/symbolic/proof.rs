@@ -21,7 +21,7 @@ struct Limits {
 
 const ATTEMPTS: [Limits; 3] = [
     Limits { shared: 0, terms: 80, effort: 2_000 },
-    Limits { shared: 12, terms: 300, effort: 10_000 },
+    Limits { shared: 12, terms: 300, effort: 4_000 },
     Limits { shared: 96, terms: 600, effort: 10_000 },
 ];
 

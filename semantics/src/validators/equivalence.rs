@@ -265,6 +265,7 @@ impl Walk<'_> {
     fn widen(&self, summary: &mut Summary, arrival: &Stores) -> Result<bool, String> {
         let terms = &self.shared.terms;
         let mut changed = false;
+        let mut in_flags: BTreeSet<(TermId, TermId)> = BTreeSet::new();
         let mut cells: Vec<(&mut TermId, TermId)> = Vec::new();
         for (old, new) in summary.stores.iter_mut().zip(arrival) {
             if (old.stack.len(), old.saved.len()) != (new.stack.len(), new.saved.len()) {
@@ -273,6 +274,12 @@ impl Walk<'_> {
             let before = old.values.len();
             old.values.retain(|key, _| new.values.contains_key(key));
             changed |= old.values.len() != before;
+            in_flags.extend(
+                old.values
+                    .iter()
+                    .filter(|(key, _)| matches!(key, Key::Flag(_)))
+                    .map(|(key, &value)| (value, new.values[key])),
+            );
             cells.extend(old.values.iter_mut().map(|(key, value)| (value, new.values[key])));
             let stacks = old.stack.iter_mut().chain(&mut old.saved).flatten();
             cells.extend(stacks.zip(new.stack.iter().chain(&new.saved).flatten().copied()));
@@ -286,7 +293,8 @@ impl Walk<'_> {
                 false => terms.are_equal(old, new),
             };
             if !is_covered {
-                let bits = terms.possible(old) | terms.possible(new);
+                let bits =
+                    terms.possible(old) | terms.possible(new) | if in_flags.contains(&(old, new)) { 1 } else { 0xFF };
                 let unknown = terms.variable([1, 0xFF].into_iter().find(|mask| bits & !mask == 0).unwrap_or(0xFFFF));
                 summary.own.insert(unknown);
                 replacements.insert((old, new), unknown);

@@ -74,8 +74,11 @@ impl Shared {
         let (mut by_samples, mut representatives) = (self.by_samples.borrow_mut(), self.representatives.borrow_mut());
         let alike = by_samples.entry(samples).or_default();
         // Samples that are all one number say little, as for a test that seldom holds.
-        let tries = if samples.iter().any(|&sample| sample != samples[0]) { 4 } else { 0 };
-        let earlier = alike.iter().rev().take(tries).find(|&&earlier| self.terms.are_plainly_equal(earlier, value));
+        let is_varied = samples.iter().any(|&sample| sample != samples[0]);
+        let is_unknown = matches!(self.terms.shape(value), Some((Operator::Unknown { .. }, _)));
+        let candidates = || alike.iter().rev().take(if is_varied && !is_unknown { 4 } else { 0 });
+        let earlier = candidates().find(|&&earlier| self.terms.are_plainly_equal(earlier, value));
+        let earlier = earlier.or_else(|| candidates().take(2).find(|&&earlier| self.terms.are_equal(earlier, value)));
         let chosen = earlier.map_or(value, |earlier| representatives[earlier]);
         alike.push(value);
         representatives.insert(value, chosen);
@@ -362,7 +365,7 @@ impl<'a> State for Side<'a> {
             }
             Some(key) => self.value(key),
             None if self.watch.reads || self.is_hardware(space, address) => {
-                let memory = self.value(Key::Memory(space));
+                let memory = if space == Space::Code { TermId::ZERO } else { self.value(Key::Memory(space)) };
                 let event = self.event(READ + space as u32, address, memory);
                 self.function(INPUT, 0xFF, [event, page.id, TermId::ZERO])
             }
