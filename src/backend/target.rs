@@ -115,6 +115,14 @@ pub trait Select {
 
     fn fill(&self, selector: &mut Selector<'_>, target: Memory, value: Byte, size: u32);
 
+    /// Moves a reentrant function's return address off the hardware stack, if that stack is too small for recursion.
+    /// The allocator then treats it like any other value.
+    fn take_return_address(&self, _selector: &mut Selector<'_>) -> Bytes {
+        Bytes::new()
+    }
+
+    fn give_return_address(&self, _selector: &mut Selector<'_>, _address: &[Byte]) {}
+
     /// Makes room on the stack for `size` bytes of slots. Called if there are slots, or an `Allocate`.
     fn open_frame(&self, selector: &mut Selector<'_>, size: u32) -> FrameBase;
 
@@ -164,11 +172,6 @@ pub trait Allocate {
 
     /// Undoes `save` of the same list.
     fn restore(&self, registers: &[Register]) -> Code;
-
-    /// What a reentrant function does first, and last before it returns, besides saving registers.
-    fn enter_and_leave(&self) -> (Code, Code) {
-        (Code::new(), Code::new())
-    }
 
     /// `Program::setup`. `used` has every register that the code may name, and perhaps more.
     fn setup(&self, options: &Options, globals: &Globals, used: RegisterSet) -> Vec<Instruction>;

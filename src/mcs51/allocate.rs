@@ -52,10 +52,6 @@ impl Allocate for Mcs51 {
         stack::restore(registers)
     }
 
-    fn enter_and_leave(&self) -> (Code, Code) {
-        (stack::take_return_address(), stack::give_return_address())
-    }
-
     fn setup(&self, options: &Options, globals: &Globals, used: RegisterSet) -> Vec<Instruction> {
         let stack_start = internal_objects(globals).map(|range| range.end).fold(DIRECT_END, u32::max);
         let mut settings = vec![(SP, (stack_start - 1) as u8)];

@@ -13,8 +13,8 @@ mod start_up;
 use takt_semantics::{asm, ertl, ltl, rtl};
 
 pub use self::improve::Rule as PeepholeRule;
-pub use self::select::Rule as SelectionRule;
 pub use self::registers::EXTERNAL_STACK;
+pub use self::select::Rule as SelectionRule;
 use crate::backend::Target;
 use crate::optimise::clean_up_passes;
 use crate::options::{Level, Options};

@@ -2,8 +2,8 @@
 //! and the return address. So the depth of recursion is limited by external RAM alone.
 
 use takt_semantics::data::{Globals, Space};
-use takt_semantics::isa::mcs51::Opcode::{self, Add, Addc, IncPointer, Mov, MovxLoad, MovxStore, Pop, Push};
-use takt_semantics::isa::mcs51::{B, DPH, DPL};
+use takt_semantics::isa::mcs51::Opcode::{self, Add, Addc, IncPointer, Mov, MovxLoad, MovxStore};
+use takt_semantics::isa::mcs51::{DPH, DPL};
 use takt_semantics::isa::{Constant, Instruction, Operand, Register};
 
 use super::registers::{EXTERNAL_STACK, accumulator, data_pointer, immediate, named};
@@ -33,16 +33,6 @@ pub fn save(registers: &[Register]) -> Code {
 
 pub fn restore(registers: &[Register]) -> Code {
     pop(registers.iter().map(|&register| Instruction::new(Mov, [Operand::Register(register), accumulator()])))
-}
-
-/// Moves the return address here from the hardware stack, which has its high byte on top.
-pub fn take_return_address() -> Code {
-    let sources = [Instruction::new(Pop, [accumulator()]), Instruction::new(Mov, [accumulator(), named(B)])];
-    [vec![Instruction::new(Pop, [named(B)])], push(sources.into_iter())].concat()
-}
-
-pub fn give_return_address() -> Code {
-    pop([Instruction::new(Push, [accumulator()]); 2].into_iter())
 }
 
 /// Each of `sources` puts one byte in A.

@@ -205,10 +205,10 @@ impl Walk<'_> {
         self.preserved.iter().for_each(|&(name, value)| side.put(Key::Register(name.into()), value));
         constants.iter().for_each(|&(name, value)| side.set(name, Term::number(value.into())));
         (0..2).for_each(|_| side.push_byte(terms.term(terms.variable(0xFF))));
-        let mut second = side.store.clone();
+        let second = side.store.clone();
         // What allocation puts on a stack at the entry lies above ERTL's frame. Any guess of its size is sound, since
         // ERTL is right wherever its stack starts.
-        if let Some(private) = &self.private {
+        if self.private.is_some() {
             let listing = &self.routines[1].listing;
             let pushes =
                 std::iter::successors(Some(listing.entry), |&id| listing.nodes[id].successors().first().copied())
@@ -220,16 +220,6 @@ impl Walk<'_> {
                     });
             let (count, pointer) = (pushes.take(self.preserved.len()).count() as u16, side.value(Key::StackPointer));
             side.put(Key::StackPointer, (terms.term(pointer) - Term::number(count)).id);
-            if let Some([low, high]) = private.external_stack {
-                let pointer = terms.term(terms.variable(0xFFFF));
-                let lowered = pointer - Term::number(if self.routines[0].convention.reentrant { 2 } else { 0 });
-                for (store, pointer) in [(&mut side.store, lowered), (&mut second, pointer)] {
-                    store.values.extend(
-                        [(low, pointer.low()), (high, pointer >> 8)]
-                            .map(|(name, half)| (Key::Register(name.into()), half.id)),
-                    );
-                }
-            }
         }
         [side.store, second]
     }
@@ -252,12 +242,18 @@ impl Walk<'_> {
         Store { values, stack: store.stack.clone(), saved: store.saved.clone() }
     }
 
-    /// Where the second side holds a value that the first holds under another spelling, gives it the first's.
-    fn unify(&self, [first, second]: &mut Stores) {
+    /// Where the second side holds a value that the first does not, gives all that provably equal it one spelling.
+    fn unify(&self, stores: &mut Stores) {
         let terms = &self.shared.terms;
-        let known: BTreeSet<TermId> = first.values.values().copied().collect();
-        for value in second.values.values_mut().filter(|value| !known.contains(value)) {
-            *value = known.iter().copied().find(|&other| terms.are_equal(other, *value)).unwrap_or(*value);
+        let known: BTreeSet<TermId> = stores[0].values.values().copied().collect();
+        let strangers: BTreeSet<TermId> =
+            stores[1].values.values().copied().filter(|value| !known.contains(value)).collect();
+        for stranger in strangers {
+            let equal: Vec<TermId> = known.iter().copied().filter(|&value| terms.are_equal(value, stranger)).collect();
+            let values = stores.iter_mut().flat_map(|store| store.values.values_mut());
+            values
+                .filter(|value| **value == stranger || equal.contains(value))
+                .for_each(|value| *value = *equal.first().unwrap_or(&stranger));
         }
     }
 
@@ -347,7 +343,7 @@ impl Walk<'_> {
             _ => return Err("control goes another way".into()),
         };
         self.agree_on_history(sides)?;
-        self.check_saved(sides, entry, matches!(nodes[0], Node::Call { .. }))?;
+        self.check_saved(sides, matches!(nodes[0], Node::Call { .. }))?;
         match nodes {
             [
                 &Node::Call { callee, arguments, results, .. },
@@ -401,26 +397,18 @@ impl Walk<'_> {
                 .all(|(&one, &other)| self.shared.terms.are_equal(one, other))
     }
 
-    /// Bytes that allocation has saved in external RAM must lie between the two sides' stack pointers: at the entry,
-    /// or at a call. There they are clear of ERTL's frames and of the callee's.
-    fn check_saved(&self, sides: &mut [Side<'_>; 2], entry: &Stores, is_call: bool) -> Result<(), String> {
+    /// Allocation may save bytes in external RAM only for a call, and only between the two sides' stack pointers.
+    /// There they are clear of ERTL's frames and of the callee's.
+    fn check_saved(&self, sides: &mut [Side<'_>; 2], is_call: bool) -> Result<(), String> {
         let Some(pair) = self.private.as_ref().and_then(|private| private.external_stack) else { return Ok(()) };
-        let now = [0, 1].map(|side| sides[side].pair_value(pair));
-        let then = [0, 1].map(|side| self.side(side, entry[side].clone()).pair_value(pair));
-        let offset_in = |address: TermId, start: TermId, end: TermId| {
-            let size = self.shared.distance(start, end)?;
-            self.shared.distance(start, address).filter(|offset| (0..size).contains(offset))
+        let [top, bottom] = [0, 1].map(|side| sides[side].pair_value(pair));
+        let size = self.shared.distance(bottom, top).filter(|&size| size == 0 || is_call && size > 0);
+        let size = size.ok_or("the external stack pointer differs")?;
+        let offset = |&[address, _]: &[TermId; 2]| {
+            self.shared.distance(bottom, address).filter(|offset| (0..size).contains(offset))
         };
-        let place = |&[address, _]: &[TermId; 2]| match offset_in(address, then[0], then[1]) {
-            Some(offset) => Some((false, offset)),
-            None => offset_in(address, now[1], now[0]).filter(|_| is_call).map(|offset| (true, offset)),
-        };
-        let places: BTreeSet<(bool, i16)> = sides[1].store.saved.iter().filter_map(place).collect();
-        require(places.len() == sides[1].store.saved.len(), "there is a store that the source does not make")?;
-        require(
-            !is_call || self.shared.distance(now[1], now[0]).is_some_and(|gap| gap >= 0),
-            "a callee would overwrite the frame",
-        )
+        let offsets: BTreeSet<i16> = sides[1].store.saved.iter().filter_map(offset).collect();
+        require(offsets.len() == sides[1].store.saved.len(), "there is a store that the source does not make")
     }
 
     fn call(

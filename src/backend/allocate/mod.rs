@@ -121,7 +121,7 @@ fn colour_function(
     let mut frame = None;
     for _ in 0..MOST_ROUNDS {
         let mut trial = draft.clone();
-        spill::save_around_calls(context, &mut trial);
+        spill::save_around_calls(context, &mut trial, |_| true);
         let pinned = constraints::isolate(context, classes, &mut trial);
         let graph = Graph::of(context, &trial);
         let colours = colour::assign(context, &trial, &graph, &pinned).ok_or_else(|| {
@@ -142,6 +142,8 @@ fn colour_function(
             return Ok(trial.function);
         }
         if !spilled.is_empty() {
+            // A spill byte does not survive a re-entry either, so the saving must be there for spilling to rewrite.
+            spill::save_around_calls(context, &mut draft, |register| spilled.binary_search(&register).is_ok());
             let object = *frame.get_or_insert_with(|| {
                 globals.push(frame_object(id, &draft.function, "spills", 0, context.target.frame_space()))
             });
@@ -178,13 +180,8 @@ fn lower_frame(context: &Context<'_>, function: ertl::Function) -> ltl::Function
             changed |= context.effect_of(call).0;
         }
     }
-    let (mut enter, mut leave) =
-        if function.convention.reentrant { context.target.enter_and_leave() } else { Default::default() };
     let saved: Vec<Register> = (changed & function.convention.preserved).iter().map(Register::from).collect();
-    if !saved.is_empty() {
-        enter.extend(context.target.save(&saved));
-        leave.splice(..0, context.target.restore(&saved));
-    }
+    let (enter, leave) = (context.target.save(&saved), context.target.restore(&saved));
     let physical = |instruction: &Instruction<Register>| {
         instruction.map(|register| register.as_physical().expect("every register has a colour"), |constant| constant)
     };

@@ -14,7 +14,8 @@ use crate::backend::liveness::{Live, Liveness};
 /// Accesses to a spilled byte that are at most this many statements apart share one load and one store.
 const NEARBY: usize = 8;
 
-pub fn save_around_calls(context: &Context<'_>, draft: &mut Draft) {
+/// Adds the code that saves the chosen registers, of those that are to be saved.
+pub fn save_around_calls(context: &Context<'_>, draft: &mut Draft, is_chosen: impl Fn(Register) -> bool) {
     if !draft.roles.iter().any(|role| role.is_saved) {
         return;
     }
@@ -29,7 +30,7 @@ pub fn save_around_calls(context: &Context<'_>, draft: &mut Draft) {
                 .registers()
                 .iter()
                 .copied()
-                .filter(|register| reenters && draft.roles[register.index()].is_saved)
+                .filter(|register| reenters && draft.roles[register.index()].is_saved && is_chosen(*register))
                 .collect();
             live.step_back(&body[position].action);
             if !saved.is_empty() {

@@ -21,6 +21,7 @@ pub(super) struct Translation<'a> {
     conventions: &'a Table<FunctionId, Convention>,
     convention: &'a Convention,
     blocks: SecondaryMap<rtl::BlockId, Option<BlockId>>,
+    return_address: Bytes,
     frame_size: u32,
     allocates: bool,
 }
@@ -40,6 +41,7 @@ pub(super) fn translate(
         conventions,
         convention: &conventions[id],
         blocks: SecondaryMap::new(),
+        return_address: Bytes::new(),
         frame_size: 0,
         allocates: function.operations().any(|operation| matches!(operation, Operation::Allocate { .. })),
     };
@@ -74,6 +76,9 @@ impl<'a> Translation<'a> {
         let function = self.selector.function;
         self.selector.push(Action::Frame(Frame::New));
         self.receive(function.parameters(), &self.convention.parameters);
+        if self.convention.reentrant {
+            self.return_address = self.selector.target.take_return_address(&mut self.selector);
+        }
         let mut slots: Vec<(rtl::SlotId, &rtl::Slot)> = function.slots.iter().collect();
         // Small slots first, where displacements reach them.
         slots.sort_by_key(|(_, slot)| slot.size);
@@ -206,6 +211,7 @@ impl<'a> Translation<'a> {
                     let base = self.selector.frame.clone();
                     self.selector.target.close_frame(&mut self.selector, &base, self.frame_size, self.allocates);
                 }
+                self.selector.target.give_return_address(&mut self.selector, &self.return_address);
                 self.selector.put_all(moves);
                 self.selector.push(Action::Frame(Frame::Delete));
                 self.selector.finish(Terminator::Return);

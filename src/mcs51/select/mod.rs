@@ -15,7 +15,7 @@ mod window;
 
 use takt_semantics::data::Space;
 use takt_semantics::graph::Convention;
-use takt_semantics::isa::mcs51::Opcode::{Add, Mov, Subb};
+use takt_semantics::isa::mcs51::Opcode::{Add, Mov, Pop, Push, Subb};
 use takt_semantics::isa::mcs51::{A, r};
 use takt_semantics::isa::{self, Physical, Register};
 use takt_semantics::operators::{Binary, Comparison, Width, mask};
@@ -154,6 +154,17 @@ impl Select for Mcs51 {
 
     fn fill(&self, selector: &mut Selector<'_>, target: Memory, value: Byte, size: u32) {
         blocks::fill(selector, target, value, size);
+    }
+
+    /// The hardware stack has the high byte on top.
+    fn take_return_address(&self, selector: &mut Selector<'_>) -> Bytes {
+        let [high, low] = [selector.fresh(), selector.fresh()];
+        [high, low].into_iter().for_each(|half| selector.emit(Pop, [isa::Operand::Register(half)]));
+        [low, high].into_iter().map(Byte::from).collect()
+    }
+
+    fn give_return_address(&self, selector: &mut Selector<'_>, address: &[Byte]) {
+        address.iter().for_each(|&half| selector.emit(Push, [half.into()]));
     }
 
     fn open_frame(&self, selector: &mut Selector<'_>, size: u32) -> FrameBase {
