@@ -41,6 +41,7 @@ pub enum Binary {
 
 impl Binary {
     /// `None` is undefined behaviour: a zero divisor, or a count that is not below the width in bits.
+    #[inline]
     pub fn apply(self, left: u64, right: u64, width: Width) -> Option<u64> {
         if self.is_division() && right == 0 || self.is_shift() && right >= bits(width).into() {
             return None;

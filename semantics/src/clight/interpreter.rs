@@ -287,8 +287,17 @@ impl<'a> Run<'_, 'a> {
         Ok(())
     }
 
-    /// The value of a scalar expression.
+    /// The value of a scalar expression. Half of all expressions are leaves, which need no call.
+    #[inline(always)]
     fn evaluate(&mut self, expression: &Expression) -> Result<Scalar, Fault> {
+        Ok(match &expression.kind {
+            ExpressionKind::Constant(bits) => Scalar::known(*bits),
+            ExpressionKind::Read(lvalue) if let Some(value) = self.register(lvalue) => value,
+            _ => self.compute(expression)?.by_fields(),
+        })
+    }
+
+    fn compute(&mut self, expression: &Expression) -> Result<Scalar, Fault> {
         Ok(match &expression.kind {
             ExpressionKind::Constant(bits) => Scalar::known(*bits),
             ExpressionKind::Read(lvalue) => self.read(lvalue)?,
@@ -341,18 +350,23 @@ impl<'a> Run<'_, 'a> {
         }
     }
 
+    /// The value of a local that is not in memory.
+    #[inline(always)]
+    fn register(&self, lvalue: &Lvalue) -> Option<Scalar> {
+        let LvalueKind::Local(id) = lvalue.kind else { return None };
+        self.object(id).is_none().then(|| self.state.registers[self.state.frame.first_register + id.index()].by_fields())
+    }
+
     #[inline]
     fn read(&mut self, source: &Lvalue) -> Result<Scalar, Fault> {
-        if let LvalueKind::Local(id) = source.kind
-            && self.object(id).is_none()
-        {
-            return Ok(self.state.registers[self.state.frame.first_register + id.index()]);
+        if let Some(value) = self.register(source) {
+            return Ok(value);
         }
         let pointer = self.locate(source)?;
         self.state.memory.load(pointer, self.width(source.ty))
     }
 
-    #[inline]
+    #[inline(always)]
     fn write(&mut self, target: &Lvalue, value: Scalar) -> Result<(), Fault> {
         if let LvalueKind::Local(id) = target.kind {
             self.set_local(id, value);
@@ -362,7 +376,7 @@ impl<'a> Run<'_, 'a> {
         self.state.memory.store(pointer, value, self.width(target.ty))
     }
 
-    #[inline]
+    #[inline(always)]
     fn set_local(&mut self, id: LocalId, value: Scalar) {
         match self.object(id) {
             None => self.state.registers[self.state.frame.first_register + id.index()] = value,

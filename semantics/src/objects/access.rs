@@ -31,13 +31,13 @@ impl Port {
 }
 
 impl<'a> Memory<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn load(&mut self, source: Pointer, width: Width) -> Result<Scalar, Fault> {
         let first = self.locate(source, width.into(), Direction::Read)?;
         Ok(join(&self.cells[first..first + usize::from(width)]))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn store(&mut self, target: Pointer, value: Scalar, width: Width) -> Result<(), Fault> {
         let first = self.locate(target, width.into(), Direction::Write)?;
         self.set(first, value, width);

@@ -85,6 +85,13 @@ impl Scalar {
         self.undefined | self.invented | self.provenance.0 == 0
     }
 
+    /// The same value. Reading the result of a call field by field keeps it in registers; copied whole, it is reloaded
+    /// in wider pieces than it was stored in, and that stall dominates an interpreter's time.
+    #[inline(always)]
+    pub fn by_fields(&self) -> Self {
+        Self { bits: self.bits, undefined: self.undefined, invented: self.invented, provenance: self.provenance }
+    }
+
     #[inline]
     fn map(self, change: impl Fn(u64) -> u64) -> Self {
         Self { bits: change(self.bits), undefined: change(self.undefined), invented: change(self.invented), ..self }
@@ -130,7 +137,7 @@ impl Scalar {
         result
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn binary(self, operator: Binary, right: Self, width: Width) -> Result<Self, Fault> {
         if self.is_plain()
             && right.is_plain()
@@ -138,7 +145,7 @@ impl Scalar {
         {
             return Ok(Self::known(bits));
         }
-        self.general_binary(operator, right, width)
+        Ok(self.by_fields().general_binary(operator, right.by_fields(), width)?.by_fields())
     }
 
     #[inline(never)]
@@ -164,13 +171,13 @@ impl Scalar {
     }
 
     /// 0 or 1. It is unknown only if the unknown bits of the operands could change it.
-    #[inline]
+    #[inline(always)]
     pub fn compare(self, comparison: Comparison, right: Self, width: Width) -> Self {
         let result = Self::known(comparison.holds(self.bits, right.bits, width).into());
         if self.undefined | right.undefined | self.invented | right.invented == 0 {
             return result;
         }
-        let (undefined, invented) = self.doubts(comparison, right, width);
+        let (undefined, invented) = self.by_fields().doubts(comparison, right.by_fields(), width);
         Self { undefined: undefined.into(), invented: invented.into(), ..result }
     }
 

@@ -122,7 +122,7 @@ impl<'a> Interpreter<'a> {
                 let (source, width) = (self.pointer(source), self.frame.function.widths[*result]);
                 let value = match volatile {
                     false => self.memory.load(source, width)?,
-                    true => self.memory.volatile_load(source, width, inputs, events)?,
+                    true => self.memory.volatile_load(source, width, inputs, events)?.by_fields(),
                 };
                 self.define(*result, value);
             }
@@ -246,7 +246,7 @@ impl<'a> Interpreter<'a> {
     #[inline]
     fn receive(&mut self, values: &[Value]) {
         for (value, scalar) in values.iter().zip(&self.in_transit) {
-            self.registers[self.frame.first_register + value.index()] = *scalar;
+            self.registers[self.frame.first_register + value.index()] = scalar.by_fields();
         }
     }
 
@@ -266,7 +266,7 @@ impl<'a> Interpreter<'a> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn test(&self, condition: &Condition) -> Scalar {
         let Condition { comparison, left, right } = condition;
         self.operand(left).compare(*comparison, self.operand(right), self.width(right))
@@ -279,10 +279,10 @@ impl<'a> Interpreter<'a> {
         Pointer { space: memory.space, value: self.operand(&memory.pointer).moved(distance, width) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn operand(&self, operand: &Operand) -> Scalar {
         match *operand {
-            Operand::Value(value) => self.registers[self.frame.first_register + value.index()],
+            Operand::Value(value) => self.registers[self.frame.first_register + value.index()].by_fields(),
             Operand::Constant(bits, _) => Scalar::known(bits),
             Operand::Address { base, offset, width } => {
                 let object = match base {
