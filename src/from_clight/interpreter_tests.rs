@@ -149,8 +149,11 @@ fn pointers_may_stray_and_be_rebuilt() {
 
 #[test]
 fn dependence_on_an_invented_address_is_reported() {
-    let text = |test: &str| format!("int main(void) {{ char a[4], b[4], *p = a, *q = b; return {test} ? 1 : 2; }}");
-    for (test, depends) in [("p < q", true), ("(unsigned)p & 4", true), ("p && p != q && p < p + 2", false)] {
+    let text =
+        |test: &str| format!("int main(void) {{ char a[4] = {{0}}, b[4], *p = a, *q = b; return {test} ? 1 : 2; }}");
+    for (test, depends) in
+        [("p < q", true), ("(unsigned)p & 4", true), ("a[(unsigned)q & 3]", true), ("p && p != q && p < p + 2", false)]
+    {
         let upper = Upper::new(&text(test), CHIPS[0]);
         assert_eq!(upper.stages().map(|stage| upper.run(stage).used_invented_address), [depends; 3], "{test}");
     }

@@ -316,7 +316,8 @@ impl<'a> Run<'_, 'a> {
                 self.evaluate(left)?.compare(*comparison, self.evaluate(right)?, self.width(left.ty))
             }
             ExpressionKind::Offset(pointer, distance) => {
-                self.evaluate(pointer)?.offset(self.evaluate(distance)?, self.width(expression.ty))
+                let (pointer, distance) = (self.evaluate(pointer)?, self.evaluate(distance)?);
+                self.state.memory.offset(pointer, distance, self.width(expression.ty))
             }
             ExpressionKind::Cast(operand) => {
                 let (value, width) = (self.evaluate(operand)?, self.width(expression.ty));
@@ -354,7 +355,9 @@ impl<'a> Run<'_, 'a> {
     #[inline(always)]
     fn register(&self, lvalue: &Lvalue) -> Option<Scalar> {
         let LvalueKind::Local(id) = lvalue.kind else { return None };
-        self.object(id).is_none().then(|| self.state.registers[self.state.frame.first_register + id.index()].by_fields())
+        self.object(id)
+            .is_none()
+            .then(|| self.state.registers[self.state.frame.first_register + id.index()].by_fields())
     }
 
     #[inline]

@@ -193,6 +193,13 @@ impl<'a> Memory<'a> {
         pointer.resize(width)
     }
 
+    /// Moves a pointer by a distance that the program has computed.
+    #[inline(always)]
+    pub fn offset(&mut self, pointer: Scalar, distance: Scalar, width: Width) -> Scalar {
+        self.used_invented_address |= distance.invented != 0;
+        pointer.offset(distance, width)
+    }
+
     pub fn used_invented_address(&self) -> bool {
         self.used_invented_address
     }

@@ -122,19 +122,16 @@ impl Scalar {
     }
 
     #[inline]
-    pub fn offset(self, distance: Self, width: Width) -> Self {
+    pub(super) fn offset(self, distance: Self, width: Width) -> Self {
         if distance.is_plain() {
             return self.moved(distance.bits, width);
         }
         let address = mask(width) & 0xFFFF;
-        let unknown =
-            Self { undefined: self.undefined | distance.undefined & address, invented: self.invented, ..self };
-        let mut result = unknown.moved(distance.bits, width);
-        if distance.invented != 0 || !distance.provenance.is_none() {
-            result.invented |= if distance.invented == 0 { 0 } else { address };
-            result.provenance = self.provenance.mixed(distance.provenance);
-        }
-        result
+        let provenance =
+            if distance.provenance.is_none() { self.provenance } else { self.provenance.mixed(distance.provenance) };
+        let (undefined, invented) = (distance.undefined & address, distance.invented & address);
+        Self { undefined: self.undefined | undefined, invented: self.invented | invented, provenance, ..self }
+            .moved(distance.bits, width)
     }
 
     #[inline(always)]

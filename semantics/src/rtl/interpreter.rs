@@ -251,14 +251,16 @@ impl<'a> Interpreter<'a> {
     }
 
     #[inline]
-    fn evaluate(&self, expression: &Expression, width: Width) -> Result<Scalar, Fault> {
+    fn evaluate(&mut self, expression: &Expression, width: Width) -> Result<Scalar, Fault> {
         Ok(match expression {
             Expression::Resize(operand) => self.operand(operand).resize(width),
             Expression::SignExtend(operand) => self.operand(operand).sign_extend(self.width(operand), width),
             Expression::Binary(operator, left, right) => {
                 self.operand(left).binary(*operator, self.operand(right), width)?
             }
-            Expression::Offset(pointer, distance) => self.operand(pointer).offset(self.operand(distance), width),
+            Expression::Offset(pointer, distance) => {
+                self.memory.offset(self.operand(pointer), self.operand(distance), width)
+            }
             Expression::Test(condition) => self.test(condition),
             Expression::Select(condition, then, otherwise) => {
                 self.test(condition).select(self.operand(then), self.operand(otherwise))
