@@ -65,6 +65,7 @@ passes! {
     ADDRESSES: "addresses" = placement::addresses::run;
     SCHEDULE: "schedule" = placement::schedule::run;
     ROTATE: "rotate" = loops::rotate::run;
+    IDIOMS: "idioms" = loops::idioms::run;
     INVARIANTS: "invariants" = loops::invariants::run;
     TABULATE: "tabulate" = loops::tabulate::run;
     UNROLL: "unroll" = loops::unroll::run;
@@ -80,9 +81,9 @@ pub fn passes(options: &Options) -> Vec<Pass<Program>> {
     let groups: [&[Pass<Program>]; 7] = [
         // Each function is first made small, so that the inliner sees its real size.
         &[PRUNE, SIMPLIFY, SPLIT_SLOTS, UNUSED_DATA, NARROW, TAIL_RECURSION, FOLD_CALLS, PRUNE, SIGNATURES],
-        &[FORWARD, SHARE_CALLS, THREAD, MERGE_TAILS, RANGES, SWITCH_TABLES, ROTATE, TABULATE],
+        &[FORWARD, SHARE_CALLS, THREAD, MERGE_TAILS, RANGES, SWITCH_TABLES, ROTATE, IDIOMS, TABULATE],
         &[INLINE, FOLD_CALLS, SIGNATURES, SPECIALISE, SIGNATURES, INLINE],
-        &[UNUSED_DATA, SPLIT_GLOBALS, LOCALISE, FORWARD, THREAD, NARROW, RANGES, ROTATE, UNROLL, SPLIT_SLOTS],
+        &[UNUSED_DATA, SPLIT_GLOBALS, LOCALISE, FORWARD, THREAD, NARROW, RANGES, ROTATE, IDIOMS, UNROLL, SPLIT_SLOTS],
         &[FORWARD, DEAD_STORES, INVARIANTS, PROMOTE, SHARE_CALLS, THREAD, CONVERT, DISTRIBUTE, HOIST],
         &[NARROW, RANGES, DIVIDE, NARROW, INVARIANTS, FORWARD, UNUSED_DATA, MERGE_TAILS, PRUNE],
         // The 8051's back end first narrows its pointers, and then asks for the last passes itself.

@@ -80,8 +80,8 @@ struct Inliner<'a> {
     profile: Profile,
     remaining_calls: SecondaryMap<FunctionId, u32>,
     summaries: SecondaryMap<FunctionId, Summary>,
-    /// The size of a callee with some arguments constant.
-    trials: FxHashMap<(FunctionId, Vec<Option<Operand>>), u32>,
+    /// Callees with some arguments constant.
+    trials: FxHashMap<(FunctionId, Vec<Option<Operand>>), Function>,
     /// How many instructions may still be added for speed.
     budget: u32,
 }
@@ -112,7 +112,8 @@ impl Inliner<'_> {
                     own.size += self.summaries[callee].size;
                     own.slot_bytes += self.summaries[callee].slot_bytes;
                     self.count_copy(callee, &functions[callee]);
-                    splice(caller, block, index, &functions[callee]);
+                    let trial = self.trials.get(&(callee, specialise::constants_of(arguments)));
+                    splice(caller, block, index, trial.unwrap_or(&functions[callee]));
                     changed = true;
                 }
             }
@@ -149,13 +150,13 @@ impl Inliner<'_> {
         if !slots_fit {
             return false;
         }
-        if self.is_last_call(site.callee) && own.size + summary.size <= MAX_CALLER_SIZE {
+        let size = self.size_at(site, callee);
+        if self.is_last_call(site.callee) && own.size + size <= MAX_CALLER_SIZE {
             return true;
         }
         // The copy needs no return, and a variable whose address is no longer passed may leave memory.
         let is_slot = |argument: &&Operand| matches!(argument, Operand::Address { base: Base::Slot(_), .. });
         let saved = site.size + 1 + SLOT_ARGUMENT_SIZE * site.arguments.iter().filter(is_slot).count() as u32;
-        let size = self.size_at(site, callee);
         let growth = size.saturating_sub(saved);
         let calls = self.remaining_calls[site.callee].max(1);
         let freed = if self.calls.is_address_taken(site.callee) { 0 } else { summary.size };
@@ -186,9 +187,10 @@ impl Inliner<'_> {
         if size > MAX_TRIAL_SIZE || constants.iter().all(Option::is_none) {
             return size;
         }
-        *self.trials.entry((site.callee, constants)).or_insert_with_key(|(_, constants)| {
-            function_size(&specialise::with_constants(callee, constants, &mut self.context))
-        })
+        let trial = self.trials.entry((site.callee, constants));
+        function_size(
+            trial.or_insert_with_key(|(_, constants)| specialise::with_constants(callee, constants, &mut self.context)),
+        )
     }
 
     /// A copy repeats the callee's own calls, unless the callee goes away.

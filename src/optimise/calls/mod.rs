@@ -10,6 +10,7 @@ pub mod tail;
 use takt_semantics::rtl::{Base, Function, Operand};
 
 use super::context::Context;
+use super::loops::idioms;
 use super::memory::slots;
 use super::simplify;
 
@@ -21,6 +22,9 @@ fn is_portable_constant(operand: Operand) -> bool {
 /// What follows a change that gives a function new code or new constants, so that its size can be judged.
 fn settle(function: &mut Function, context: &mut Context) {
     simplify::function(function, context);
+    if idioms::recognise(function, context) {
+        simplify::function(function, context);
+    }
     if slots::split(function, context) {
         simplify::function(function, context);
     }

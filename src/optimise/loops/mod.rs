@@ -4,6 +4,7 @@ mod affine;
 pub mod count_down;
 mod evolution;
 mod extract;
+pub mod idioms;
 pub mod invariants;
 pub mod repeat;
 pub mod rotate;
@@ -11,10 +12,13 @@ pub mod strength;
 pub mod tabulate;
 pub mod unroll;
 
-use cranelift_entity::SecondaryMap;
-use takt_semantics::rtl::{BlockId, Function, Operand, Operation, Terminator, Value};
+use std::collections::BTreeSet;
 
-use super::edit::funnel;
+use cranelift_entity::SecondaryMap;
+use takt_semantics::marks::{Mark, Marks, Step};
+use takt_semantics::rtl::{BlockId, Edge, Function, Operand, Operation, Terminator, Value};
+
+use super::edit::{edge_marks, exits, funnel};
 use crate::analysis::{Flow, LoopId, homes};
 
 /// A function's loops, each with one edge in, from a block that only jumps to it, and one edge back.
@@ -62,6 +66,40 @@ impl Loops {
 
     pub fn has_exit(&self, function: &Function, block: BlockId, id: LoopId) -> bool {
         function.blocks[block].terminator.edges().iter().any(|edge| !self.flow.is_in_loop(edge.target, id))
+    }
+
+    /// The values of the loop that are used after it.
+    pub fn results(&self, function: &Function, id: LoopId) -> Vec<Value> {
+        let mut found = BTreeSet::new();
+        let mut see = |operand: &Operand| found.extend(operand.as_value().filter(|_| !self.is_invariant(*operand, id)));
+        for (block, index) in exits(function, &self.flow, id) {
+            function.blocks[block].terminator.edges()[index].arguments.iter().for_each(&mut see);
+        }
+        for &block in self.flow.order.iter().filter(|&&block| !self.flow.is_in_loop(block, id)) {
+            function.blocks[block].operands(&mut see);
+        }
+        found.into_iter().collect()
+    }
+
+    /// Leads the preheader straight to where the loop's one exit goes, past a ghost of every way through the loop.
+    /// The caller must know that the loop ends, and must supply what it did.
+    pub fn skip(&self, function: &mut Function, id: LoopId, marks: &mut Marks) -> Option<()> {
+        let [(last, index)] = exits(function, &self.flow, id)[..] else { return None };
+        let blocks = &self.flow.loops[id].blocks;
+        let node = |block: BlockId| blocks.iter().position(|&other| other == block).unwrap_or(blocks.len());
+        let mut paths: Vec<(usize, Vec<Mark>, usize)> = Vec::new();
+        for (from, code) in blocks.iter().map(|&block| &function.blocks[block]).enumerate() {
+            paths.extend(
+                code.terminator.edges().into_iter().map(|edge| (from, edge_marks(code, edge), node(edge.target))),
+            );
+        }
+        let steps: Vec<Step> = paths.iter().map(|(from, passed, to)| (*from, &passed[..], *to)).collect();
+        let ghost = marks.ghost_of_region(&steps, blocks.len())?;
+        let leaving = function.blocks[last].terminator.edges()[index].clone();
+        let entering = &mut function.blocks[self.preheader(id)].terminator;
+        let marks = entering.edges()[0].marks.iter().copied().chain([ghost]).collect();
+        *entering = Terminator::Goto(Edge { marks, ..leaving });
+        Some(())
     }
 
     /// For each block, how many of its first instructions run whenever the loop is entered. They come before any

@@ -7,20 +7,22 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 use takt_semantics::data::{FunctionId, GlobalId, Globals};
-use takt_semantics::marks::{Mark, Marks, Step};
+use takt_semantics::marks::Marks;
 use takt_semantics::operators::{Binary, Width};
-use takt_semantics::rtl::{BlockId, Edge, Function, Operand, Program, Terminator, Value};
+use takt_semantics::rtl::{Function, Operand, Program, Value};
 
 use super::Loops;
 use super::affine::{self, Bit, ONE, Outcome};
 use crate::analysis::{CallGraph, LoopId};
 use crate::optimise::context::each_function;
 use crate::optimise::cost::{Profile, block_frequencies, blocks_size};
-use crate::optimise::edit::{Emitter, Substitution, append, edge_marks, exits, look_up, new_table, remove_unreachable};
+use crate::optimise::edit::{Emitter, Substitution, append, look_up, new_table, remove_unreachable};
 use crate::options::Options;
 
 /// The tables of one program may take this share of the flash.
 const FLASH_SHARE: u32 = 16;
+/// How many bytes of a table weigh as much as an instruction. They are limited by their own share of the flash.
+const BYTES_PER_INSTRUCTION: u32 = 8;
 /// About what a look-up costs, for each byte of an entry and besides.
 const CYCLES_PER_BYTE: u32 = 4;
 const CYCLES: u32 = 5;
@@ -39,7 +41,10 @@ pub fn run(program: &mut Program, options: &Options) {
             let frequencies = block_frequencies(function, &loops.flow);
             let mut innermost = loops.flow.loops.keys().filter(|&each| loops.flow.loops[each].is_innermost);
             let is_worth = |each: LoopId, cycles: u32, bytes: u32| {
-                profile.is_worth(profile.calls[id] * frequencies[loops.preheader(each)] * cycles as f32, bytes / 2)
+                profile.is_worth(
+                    profile.calls[id] * frequencies[loops.preheader(each)] * cycles as f32,
+                    bytes / BYTES_PER_INSTRUCTION,
+                )
             };
             if !innermost
                 .any(|each| replace(function, &loops, each, &mut tables, &mut program.marks, is_worth).is_some())
@@ -66,10 +71,8 @@ fn replace(
     marks: &mut Marks,
     is_worth: impl Fn(LoopId, u32, u32) -> bool,
 ) -> Option<()> {
-    let [(latch, way_out)] = exits(function, &loops.flow, id)[..] else { return None };
-    let Outcome { inputs, state, trips } = affine::run(function, loops, id).filter(|_| latch == loops.latch(id))?;
-    let leaving = function.blocks[latch].terminator.edges()[way_out].clone();
-    let [result] = results(function, loops, id, &leaving)[..] else { return None };
+    let Outcome { inputs, state, trips } = affine::run(function, loops, id)?;
+    let [result] = loops.results(function, id)[..] else { return None };
     let (bits, width) = (state.get(&result)?, function.widths[result]);
     let contribution = |term: Bit| bits.iter().rev().fold(0, |high, &bit| high << 1 | u64::from(bit & term != 0));
     let columns: Vec<Columns> =
@@ -93,7 +96,7 @@ fn replace(
     if bytes > tables.room || !is_worth(id, saved, bytes) {
         return None;
     }
-    let ghost = ghost(function, loops, id, marks)?;
+    loops.skip(function, id, marks)?;
     tables.room -= bytes;
     let table = *tables
         .made
@@ -116,9 +119,6 @@ fn replace(
         let entry = emitter.resize(entry, width);
         emitter.binary(Binary::Xor, sum, entry)
     });
-    let before = &mut function.blocks[loops.preheader(id)].terminator;
-    let passed = before.edges()[0].marks.iter().copied().chain([ghost]).collect();
-    *before = Terminator::Goto(Edge { marks: passed, ..leaving });
     remove_unreachable(function);
     let mut substitution = Substitution::default();
     substitution.replace(result, value);
@@ -126,32 +126,9 @@ fn replace(
     Some(())
 }
 
-/// The values of the loop that are used after it.
-fn results(function: &Function, loops: &Loops, id: LoopId, leaving: &Edge) -> Vec<Value> {
-    let mut found = BTreeSet::new();
-    let mut see = |operand: &Operand| found.extend(operand.as_value().filter(|_| !loops.is_invariant(*operand, id)));
-    leaving.arguments.iter().for_each(&mut see);
-    for &block in loops.flow.order.iter().filter(|&&block| !loops.flow.is_in_loop(block, id)) {
-        function.blocks[block].operands(&mut see);
-    }
-    found.into_iter().collect()
-}
-
 /// How far left a byte is shifted, if that is all that happens to it, or it is lost.
 fn moved_to(columns: Columns) -> Option<u32> {
     let is_moved =
         columns == [0; 8] || columns[0].is_power_of_two() && (0..8).all(|bit| columns[bit] == columns[0] << bit);
     is_moved.then(|| columns[0].trailing_zeros())
-}
-
-/// A ghost for every way from the header out of the loop.
-fn ghost(function: &Function, loops: &Loops, id: LoopId, marks: &mut Marks) -> Option<Mark> {
-    let blocks = &loops.flow.loops[id].blocks;
-    let node = |block: BlockId| blocks.iter().position(|&other| other == block).unwrap_or(blocks.len());
-    let mut paths: Vec<(usize, Vec<Mark>, usize)> = Vec::new();
-    for (from, code) in blocks.iter().map(|&block| &function.blocks[block]).enumerate() {
-        paths.extend(code.terminator.edges().into_iter().map(|edge| (from, edge_marks(code, edge), node(edge.target))));
-    }
-    let steps: Vec<Step> = paths.iter().map(|(from, passed, to)| (*from, &passed[..], *to)).collect();
-    marks.ghost_of_region(&steps, blocks.len())
 }
