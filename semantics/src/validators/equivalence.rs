@@ -19,7 +19,8 @@ use rustc_hash::FxHashMap;
 
 use super::flow::{Flow, analyse, last_join};
 use super::listing::{Callee, Node, NodeId};
-use super::side::{Key, Private, Shared, Side, Store};
+use super::shared::Shared;
+use super::side::{Key, Private, Side, Store};
 use super::subject::{Routine, Subject, reached, table_registers};
 use crate::chip::Family;
 use crate::data::{FunctionId, Global, Space};
@@ -62,21 +63,17 @@ pub fn check_equivalent(before: &Subject<'_>, after: &Subject<'_>) -> Result<(),
         {
             continue;
         }
-        let (shared, flows) = (Shared::default(), [analyse(before, old), analyse(after, new)]);
-        let private = (before.is_ertl && !after.is_ertl).then(|| private(before, after, id));
-        let walk = Walk {
-            subjects: [before, after],
-            routines: [old, new],
-            id,
-            shared: &shared,
-            flows: &flows,
-            private,
-            preserved: old.convention.preserved.iter().map(|name| (name, shared.terms.variable(0xFF))).collect(),
+        let flows = [(before, old), (after, new)]
+            .map(|(subject, routine)| routine.flow.get_or_init(|| analyse(subject, routine)));
+        let attempt = |merging: Merging, is_thorough: bool| {
+            let shared = &Shared::new(is_thorough);
+            let private = (before.is_ertl && !after.is_ertl).then(|| private(before, after, id));
+            let preserved = old.convention.preserved.iter().map(|name| (name, shared.terms.variable(0xFF))).collect();
+            Walk { subjects: [before, after], routines: [old, new], id, shared, flows, private, preserved }
+                .run(&constants(before), merging)
         };
-        let attempt = |merging: Merging| walk.run(&constants(before), merging);
-        attempt(Merging::AtJoins)
-            .or_else(|_| attempt(Merging::AtPauses))
-            .map_err(|reason| object(old.name, &reason))?;
+        let outcome = attempt(Merging::AtJoins, false).or_else(|_| attempt(Merging::AtJoins, true));
+        outcome.or_else(|reason| attempt(Merging::AtPauses, true).map_err(|_| object(old.name, &reason)))?;
     }
     Ok(())
 }
@@ -101,7 +98,7 @@ struct Walk<'a> {
     routines: [&'a Routine<'a>; 2],
     id: FunctionId,
     shared: &'a Shared,
-    flows: &'a [Flow; 2],
+    flows: [&'a Flow; 2],
     /// Set if the pass is allocation.
     private: Option<Private>,
     preserved: Vec<(Physical, TermId)>,
@@ -136,7 +133,7 @@ impl Walk<'_> {
         {
             let mut sides = [self.side(0, first), self.side(1, second)];
             let joins =
-                [0, 1].map(|side| last_join(&self.routines[side].listing, &self.flows[side], point[side], !has_merged));
+                [0, 1].map(|side| last_join(&self.routines[side].listing, self.flows[side], point[side], !has_merged));
             let mut position = point;
             let mut is_at_joins = false;
             if let (Merging::AtJoins, [Some(first), Some(second)]) = (merging, joins) {
@@ -179,9 +176,10 @@ impl Walk<'_> {
     fn side(&self, side: usize, store: Store) -> Side<'_> {
         Side {
             shared: self.shared,
+            index: side,
             chip: self.subjects[side].world.chip,
             listing: &self.routines[side].listing,
-            flow: &self.flows[side],
+            flow: self.flows[side],
             preserved: &self.preserved,
             private: self.private.as_ref().filter(|_| side == 1),
             approved: store.saved.len(),

@@ -14,6 +14,7 @@ mod from_graph;
 mod listing;
 mod placement;
 mod probe;
+mod shared;
 mod side;
 mod start_up;
 mod subject;

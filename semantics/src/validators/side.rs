@@ -3,18 +3,18 @@
 //! Memory and the trace are terms too: a store or an event is an unknown function of what came before, so two
 //! histories are the same if their terms are. The stack is a list of its pushes, each with its address.
 
-use std::cell::RefCell;
 use std::ops::Range;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::flow::{Flow, straight_on};
 use super::listing::{Listing, Node, NodeId, Step};
+use super::shared::Shared;
 use crate::chip::{Chip, Family};
 use crate::data::Space;
 use crate::isa::{Control, Effect, Physical, Register, RegisterName, RegisterSet, State, Watch, Word, avr, mcs51};
 use crate::marks::Mark;
-use crate::symbolic::{Operator, Term, TermId, Terms};
+use crate::symbolic::{Operator, Term, TermId};
 
 /// Something that holds a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -50,50 +50,6 @@ const GHOST: u32 = 7 << 24;
 const MODE: u32 = 8 << 24;
 const UPDATE: u32 = 9 << 24;
 
-/// What the two sides share.
-#[derive(Default)]
-pub struct Shared {
-    pub terms: Terms,
-    /// The values so far with each list of samples.
-    by_samples: RefCell<FxHashMap<[u16; 16], Vec<TermId>>>,
-    representatives: RefCell<FxHashMap<TermId, TermId>>,
-    /// The states of memory that the first side has been in.
-    memories: RefCell<FxHashSet<TermId>>,
-}
-
-impl Shared {
-    /// An earlier value that is provably equal, if there is one. What is computed from the two is then alike.
-    fn representative(&self, value: TermId) -> TermId {
-        if value.as_number().is_some() {
-            return value;
-        }
-        if let Some(&known) = self.representatives.borrow().get(&value) {
-            return known;
-        }
-        let samples = self.terms.samples(value);
-        let (mut by_samples, mut representatives) = (self.by_samples.borrow_mut(), self.representatives.borrow_mut());
-        let alike = by_samples.entry(samples).or_default();
-        // Samples that are all one number say little, as for a test that seldom holds.
-        let is_varied = samples.iter().any(|&sample| sample != samples[0]);
-        let is_unknown = matches!(self.terms.shape(value), Some((Operator::Unknown { .. }, _)));
-        let candidates = || alike.iter().rev().take(if is_varied && !is_unknown { 4 } else { 0 });
-        let earlier = candidates().find(|&&earlier| self.terms.are_plainly_equal(earlier, value));
-        let earlier = earlier.or_else(|| candidates().take(2).find(|&&earlier| self.terms.are_equal(earlier, value)));
-        let chosen = earlier.map_or(value, |earlier| representatives[earlier]);
-        alike.push(value);
-        representatives.insert(value, chosen);
-        chosen
-    }
-
-    /// `address - base`, if that is provably one number.
-    pub fn distance(&self, base: TermId, address: TermId) -> Option<i16> {
-        let difference = self.terms.samples(address)[0].wrapping_sub(self.terms.samples(base)[0]);
-        self.terms
-            .are_equal((self.terms.term(base) + Term::number(difference)).id, address)
-            .then_some(difference.cast_signed())
-    }
-}
-
 /// What only the allocated side has.
 #[derive(Clone)]
 pub struct Private {
@@ -104,6 +60,8 @@ pub struct Private {
 
 pub struct Side<'a> {
     pub shared: &'a Shared,
+    /// 0 before the pass, 1 after it.
+    pub index: usize,
     pub chip: &'a Chip,
     pub listing: &'a Listing,
     pub flow: &'a Flow,
@@ -179,11 +137,19 @@ impl<'a> Side<'a> {
         mut ways: [NodeId; 2],
         meeting: NodeId,
     ) -> Result<(), String> {
-        let mut condition = self.condition(id, test, watch)?;
-        if let Some((Operator::Xor, [opposite, TermId::ONE, _])) = self.shared.terms.shape(condition) {
-            condition = opposite;
+        let taken = self.condition(id, test, watch)?;
+        let (condition, is_opposite) = self.shared.condition(taken);
+        if is_opposite {
             ways.reverse();
         }
+        // A choice is on the plain bit, as terms spell it.
+        let condition = match self.shared.terms.shape(condition) {
+            Some((Operator::Xor, [plain, TermId::ONE, _])) => {
+                ways.reverse();
+                plain
+            }
+            _ => condition,
+        };
         let before = self.store.clone();
         self.assumptions.push((condition, true));
         self.run(ways[0], Some(meeting))?;
@@ -203,7 +169,7 @@ impl<'a> Side<'a> {
             let [first, second] = [&then, &self.store]
                 .map(|store| store.values.get(&key).copied().unwrap_or_else(|| terms.variable(key.mask())));
             let chosen = terms.apply(Operator::Choose, [condition, first, second]);
-            self.put(key, self.shared.representative(chosen));
+            self.put(key, self.shared.representative(self.index, chosen));
         }
         Ok(())
     }
@@ -339,7 +305,7 @@ impl<'a> State for Side<'a> {
         if self.chip.family == Family::Mcs51 && name.index() == mcs51::PSW.index() {
             self.forget(RegisterSet::default());
         }
-        self.put(Key::Register(Register::from_index(name.index())), self.shared.representative(value.id));
+        self.put(Key::Register(Register::from_index(name.index())), self.shared.representative(self.index, value.id));
     }
 
     fn flag(&mut self, mask: u8) -> Term<'a> {
@@ -351,12 +317,12 @@ impl<'a> State for Side<'a> {
         if self.wanted_flags & mask == 0 {
             self.store.values.remove(&Key::Flag(mask));
         } else {
-            self.put(Key::Flag(mask), self.shared.representative(value().id));
+            self.put(Key::Flag(mask), self.shared.representative(self.index, value().id));
         }
     }
 
     fn read(&mut self, space: Space, page: Term<'a>, address: Term<'a>) -> Term<'a> {
-        let address = self.shared.representative(address.id);
+        let address = self.shared.representative(self.index, address.id);
         let value = match self.special(space, address) {
             Some(Key::StackPointer) => {
                 let pointer = self.value(Key::StackPointer);
@@ -387,13 +353,14 @@ impl<'a> State for Side<'a> {
     }
 
     fn write(&mut self, space: Space, address: Term<'a>, value: Term<'a>) {
-        let (address, value) = (self.shared.representative(address.id), self.shared.representative(value.id));
+        let (address, value) =
+            (self.shared.representative(self.index, address.id), self.shared.representative(self.index, value.id));
         match self.special(space, address) {
             Some(Key::StackPointer) => {
                 let (old, is_low) = (self.value(Key::StackPointer), address == TermId::number(avr::SPL as u16));
                 let (old, new) = (self.term(old), self.term(value));
                 let pointer = if is_low { old & Term::number(0xFF00) | new } else { old.low() | new << 8 };
-                self.put(Key::StackPointer, self.shared.representative(pointer.id));
+                self.put(Key::StackPointer, self.shared.representative(self.index, pointer.id));
                 self.event(WRITE, address, value);
                 return;
             }

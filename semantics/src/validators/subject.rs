@@ -1,10 +1,12 @@
 //! A stage as the validators see it, with what each call may change.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use cranelift_entity::SecondaryMap;
 use fixedbitset::FixedBitSet;
 
+use super::flow::Flow;
 use super::listing::{Callee, Listing, Node};
 use super::probe::Probe;
 use super::{from_asm, from_graph, start_up};
@@ -31,6 +33,7 @@ pub(super) struct Routine<'a> {
     pub name: &'a str,
     pub convention: &'a Convention,
     pub listing: Listing,
+    pub flow: OnceLock<Flow>,
 }
 
 pub struct Subject<'a> {
@@ -82,7 +85,10 @@ impl<'a> Subject<'a> {
         let mut routines = Table::with_bound(program.functions.bound());
         for (id, function) in program.functions.iter() {
             let listing = list(id, function).map_err(|reason| Malformed { function: function.name.clone(), reason })?;
-            routines.insert(id, Routine { name: &function.name, convention: &function.convention, listing });
+            routines.insert(
+                id,
+                Routine { name: &function.name, convention: &function.convention, listing, flow: OnceLock::new() },
+            );
         }
         let (terms, no_flash) = (Terms::default(), BTreeMap::new());
         let mut probe = Probe::new(&terms, &no_flash);
