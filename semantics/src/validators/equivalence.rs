@@ -13,18 +13,20 @@
 //! Nothing here knows what a pass does, except that allocation may add spills and saved registers. It assumes that
 //! the source program reaches neither those bytes nor the registers through a pointer, and that no stack overflows.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
 use super::flow::{Flow, analyse, last_join};
 use super::listing::{Callee, Node, NodeId};
 use super::shared::Shared;
-use super::side::{Key, Private, Side, Store};
+use super::side::{Private, Side};
+use super::store::{Key, Store};
 use super::subject::{Routine, Subject, reached, table_registers};
+use super::summary::{Stores, Summary};
 use crate::chip::Family;
 use crate::data::{FunctionId, Global, Space};
-use crate::isa::{Control, Physical, RegisterSet, State, Watch, Word, avr};
+use crate::isa::{Control, Physical, RegisterName, RegisterSet, State, Watch, Word, avr};
 use crate::symbolic::{Term, TermId};
 use crate::trace::Malformed;
 
@@ -52,6 +54,7 @@ pub fn check_equivalent(before: &Subject<'_>, after: &Subject<'_>) -> Result<(),
     if before.marks != after.marks {
         return Err(object("start-up", "the labels or ghosts changed"));
     }
+    let reserved = before.reserved.keys().chain(after.reserved.keys()).copied().collect();
     for (id, old) in before.routines.iter() {
         let new = after.routines.get(id).filter(|new| new.convention == old.convention);
         let new = new.ok_or_else(|| object(old.name, "the function is gone, or its convention changed"))?;
@@ -69,7 +72,7 @@ pub fn check_equivalent(before: &Subject<'_>, after: &Subject<'_>) -> Result<(),
             let shared = &Shared::new(is_thorough);
             let private = (before.is_ertl && !after.is_ertl).then(|| private(before, after, id));
             let preserved = old.convention.preserved.iter().map(|name| (name, shared.terms.variable(0xFF))).collect();
-            Walk { subjects: [before, after], routines: [old, new], id, shared, flows, private, preserved }
+            Walk { subjects: [before, after], routines: [old, new], id, shared, flows, private, preserved, reserved }
                 .run(&constants(before), merging)
         };
         let outcome = attempt(Merging::AtJoins, false).or_else(|_| attempt(Merging::AtJoins, true));
@@ -89,9 +92,8 @@ fn private(before: &Subject<'_>, after: &Subject<'_>, id: FunctionId) -> Private
     Private { space, spills: spills.collect(), external_stack: world.external_stack }
 }
 
-/// A position and a state for each side.
+/// A position for each side.
 type Point = [NodeId; 2];
-type Stores = [Store; 2];
 
 struct Walk<'a> {
     subjects: [&'a Subject<'a>; 2],
@@ -102,13 +104,8 @@ struct Walk<'a> {
     /// Set if the pass is allocation.
     private: Option<Private>,
     preserved: Vec<(Physical, TermId)>,
-}
-
-/// What describes all arrivals at a point so far.
-struct Summary {
-    stores: Stores,
-    /// The unknowns that were made here.
-    own: BTreeSet<TermId>,
+    /// By either side.
+    reserved: RegisterSet,
 }
 
 /// Where arrivals are merged. Either choice is sound.
@@ -148,16 +145,15 @@ impl Walk<'_> {
                 self.pause(&mut sides, pauses, &entry)?
             };
             for next in successors {
-                let (key, mut stores) =
+                let (key, stores) =
                     ((next, is_at_joins), [0, 1].map(|side| self.keep_live(side, &sides[side].store, next[side])));
                 if joins[0].is_none() {
                     direct.push((key, stores));
                     continue;
                 }
-                self.unify(&mut stores);
                 let is_new = match summaries.get_mut(&key) {
-                    Some(summary) => self.widen(summary, &stores)?,
-                    None => summaries.insert(key, Summary { stores, own: BTreeSet::new() }).is_none(),
+                    Some(summary) => summary.widen(&self.shared.terms, stores)?,
+                    None => summaries.insert(key, Summary::new(&self.shared.terms, stores)).is_none(),
                 };
                 stale.extend(is_new.then_some((self.flows[0][next[0]].rank, key)));
             }
@@ -193,12 +189,11 @@ impl Walk<'_> {
     /// Both sides start alike, with the return address on the stack.
     fn entry(&self, start: Point, constants: &[(Physical, u8)]) -> Stores {
         let terms = &self.shared.terms;
-        let reserved =
-            self.subjects.iter().flat_map(|subject| subject.reserved.keys()).map(|&name| Key::Register(name.into()));
+        let reserved = registers(self.reserved.iter());
         let live = [0, 1].into_iter().flat_map(|side| self.flows[side][start[side]].live.iter().copied());
         let keys = live.chain(reserved).chain(MEMORIES).chain([Key::StackPointer]);
-        let mut side = self
-            .side(0, Store { values: keys.map(|key| (key, terms.variable(key.mask()))).collect(), ..Store::default() });
+        let mut side = self.side(0, Store::default());
+        keys.for_each(|key| side.put(key, terms.variable(key.mask())));
         side.put(Key::Trace, TermId::ZERO);
         self.preserved.iter().for_each(|&(name, value)| side.put(Key::Register(name.into()), value));
         constants.iter().for_each(|&(name, value)| side.set(name, Term::number(value.into())));
@@ -223,79 +218,17 @@ impl Walk<'_> {
     }
 
     fn keep_live(&self, side: usize, store: &Store, at: NodeId) -> Store {
-        let live = &self.flows[side][at].live;
-        let is_kept = |key: &Key| match *key {
-            Key::Register(name)
-                if self
-                    .subjects
-                    .iter()
-                    .any(|subject| subject.reserved.keys().any(|&reserved| name == reserved.into())) =>
-            {
-                true
+        let mut live = self.flows[side][at].live.iter().peekable();
+        let mut kept = store.clone();
+        kept.values.retain(|key| match key {
+            Key::Register(name) if name.as_physical().is_some_and(|name| self.reserved.contains(name)) => true,
+            Key::Register(_) | Key::Flag(_) => {
+                while live.next_if(|&&earlier| earlier < key).is_some() {}
+                live.peek() == Some(&&key)
             }
-            Key::Register(_) | Key::Flag(_) => live.binary_search(key).is_ok(),
             Key::Memory(_) | Key::Trace | Key::StackPointer | Key::Spill(_) => true,
-        };
-        let values = store.values.iter().filter(|(key, _)| is_kept(key)).map(|(&key, &value)| (key, value)).collect();
-        Store { values, stack: store.stack.clone(), saved: store.saved.clone() }
-    }
-
-    /// Where the second side holds a value that the first does not, gives all that provably equal it one spelling.
-    fn unify(&self, stores: &mut Stores) {
-        let terms = &self.shared.terms;
-        let known: BTreeSet<TermId> = stores[0].values.values().copied().collect();
-        let strangers: BTreeSet<TermId> =
-            stores[1].values.values().copied().filter(|value| !known.contains(value)).collect();
-        for stranger in strangers {
-            let equal: Vec<TermId> = known.iter().copied().filter(|&value| terms.are_equal(value, stranger)).collect();
-            let values = stores.iter_mut().flat_map(|store| store.values.values_mut());
-            values
-                .filter(|value| **value == stranger || equal.contains(value))
-                .for_each(|value| *value = *equal.first().unwrap_or(&stranger));
-        }
-    }
-
-    /// Makes the summary describe the arrival too, and says whether it had to change.
-    fn widen(&self, summary: &mut Summary, arrival: &Stores) -> Result<bool, String> {
-        let terms = &self.shared.terms;
-        let mut changed = false;
-        let mut in_flags: BTreeSet<(TermId, TermId)> = BTreeSet::new();
-        let mut cells: Vec<(&mut TermId, TermId)> = Vec::new();
-        for (old, new) in summary.stores.iter_mut().zip(arrival) {
-            if (old.stack.len(), old.saved.len()) != (new.stack.len(), new.saved.len()) {
-                return Err("two paths meet with different stacks".into());
-            }
-            let before = old.values.len();
-            old.values.retain(|key, _| new.values.contains_key(key));
-            changed |= old.values.len() != before;
-            in_flags.extend(
-                old.values
-                    .iter()
-                    .filter(|(key, _)| matches!(key, Key::Flag(_)))
-                    .map(|(key, &value)| (value, new.values[key])),
-            );
-            cells.extend(old.values.iter_mut().map(|(key, value)| (value, new.values[key])));
-            let stacks = old.stack.iter_mut().chain(&mut old.saved).flatten();
-            cells.extend(stacks.zip(new.stack.iter().chain(&new.saved).flatten().copied()));
-        }
-        let pairs: BTreeSet<(TermId, TermId)> = cells.iter().map(|(old, new)| (**old, *new)).collect();
-        let mut replacements: BTreeMap<(TermId, TermId), TermId> = BTreeMap::new();
-        for &(old, new) in &pairs {
-            let fits = terms.possible(new) & !terms.possible(old) == 0;
-            let is_covered = match summary.own.contains(&old) {
-                true => fits && pairs.range((old, TermId::ZERO)..).take_while(|pair| pair.0 == old).count() == 1,
-                false => terms.are_equal(old, new),
-            };
-            if !is_covered {
-                let bits =
-                    terms.possible(old) | terms.possible(new) | if in_flags.contains(&(old, new)) { 1 } else { 0xFF };
-                let unknown = terms.variable([1, 0xFF].into_iter().find(|mask| bits & !mask == 0).unwrap_or(0xFFFF));
-                summary.own.insert(unknown);
-                replacements.insert((old, new), unknown);
-            }
-        }
-        cells.into_iter().for_each(|(old, new)| *old = *replacements.get(&(*old, new)).unwrap_or(old));
-        Ok(changed || !replacements.is_empty())
+        });
+        kept
     }
 
     /// Checks that the sides agree at a pause, takes them past it, and returns where they may go on.
@@ -442,7 +375,7 @@ impl Walk<'_> {
             .iter()
             .any(|&callee| callee == self.id || subject.reach.leads(callee, self.id))
         {
-            sides[1].store.values.retain(|key, _| !matches!(key, Key::Spill(_)));
+            sides[1].store.values.retain(|key| !matches!(key, Key::Spill(_)));
         }
         (0..2).for_each(|side| sides[side].forget(self.subjects[side].changed_by(&callees[side])));
         for key in registers(results.iter()).chain(MEMORIES) {
@@ -462,7 +395,9 @@ impl Walk<'_> {
             let kept = self.subjects[1].reserved.keys().copied().chain(self.preserved.iter().map(|&(name, _)| name));
             let mut keys = registers(kept).chain([Key::StackPointer]);
             require(
-                keys.all(|key| self.shared.terms.are_equal(side.value(key), entry.values[&key])),
+                keys.all(|key| {
+                    entry.values.get(key).is_some_and(|old| self.shared.terms.are_equal(side.value(key), old))
+                }),
                 "a stack pointer or register is not restored",
             )?;
             require(self.same_bytes(&side.store.stack, &entry.stack), "the return address is not on top of the stack")?;

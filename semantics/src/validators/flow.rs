@@ -5,7 +5,7 @@ use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
 use super::listing::{Listing, Node, NodeId};
-use super::side::Key;
+use super::store::Key;
 use super::subject::{Routine, Subject, table_registers};
 use crate::isa::{Physical, RegisterName, RegisterSet};
 

@@ -17,7 +17,9 @@ mod probe;
 mod shared;
 mod side;
 mod start_up;
+mod store;
 mod subject;
+mod summary;
 
 pub use encoding::check_encoding;
 pub use equivalence::check_equivalent;

@@ -57,8 +57,10 @@ impl Shared {
         let recent = alike.iter().rev().take(if is_varied && !is_unknown { 4 * CANDIDATES } else { 0 });
         let candidates = || recent.clone().filter(is_of_interest).take(CANDIDATES);
         let earlier = candidates().find(|&&earlier| self.terms.are_plainly_equal(earlier, value));
-        let earlier =
-            earlier.or_else(|| candidates().take(2).find(|&&earlier| self.terms.are_equal(earlier, value))).copied();
+        // With few distinct samples, a match is more often chance than an equality that needs a deep proof.
+        let is_likely = || self.is_thorough || samples.iter().collect::<FxHashSet<&u16>>().len() > 4;
+        let deeply = || candidates().take(2).find(|&&earlier| is_likely() && self.terms.are_equal(earlier, value));
+        let earlier = earlier.or_else(deeply).copied();
         let chosen = earlier.and_then(|earlier| known.get_mut(&earlier)).map_or(value, |(chosen, sides)| {
             sides[side] = true;
             *chosen

@@ -5,39 +5,15 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
-
 use super::flow::{Flow, straight_on};
 use super::listing::{Listing, Node, NodeId, Step};
 use super::shared::Shared;
+use super::store::{Key, Store};
 use crate::chip::{Chip, Family};
 use crate::data::Space;
 use crate::isa::{Control, Effect, Physical, Register, RegisterName, RegisterSet, State, Watch, Word, avr, mcs51};
 use crate::marks::Mark;
 use crate::symbolic::{Operator, Term, TermId};
-
-/// Something that holds a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Key {
-    Register(Register),
-    Flag(u8),
-    Memory(Space),
-    /// The events since the last pause.
-    Trace,
-    StackPointer,
-    /// A spilled byte, by its address.
-    Spill(u16),
-}
-
-/// What is not in `values` is unknown.
-#[derive(Clone, Default)]
-pub struct Store {
-    pub values: FxHashMap<Key, TermId>,
-    /// The address and value of each byte on the hardware stack, the newest last.
-    pub stack: Vec<[TermId; 2]>,
-    /// The same for the bytes that allocation keeps on the 8051's external stack.
-    pub saved: Vec<[TermId; 2]>,
-}
 
 /// The tags of unknown functions. Each has a number of its own added.
 const LOAD: u32 = 1 << 24;
@@ -161,13 +137,13 @@ impl<'a> Side<'a> {
             return Err("the ways of a conditional leave different stacks".into());
         }
         let terms = &self.shared.terms;
-        let mut keys: Vec<Key> = then.values.keys().chain(self.store.values.keys()).copied().collect();
-        keys.retain(|key| then.values.get(key) != self.store.values.get(key));
+        let mut keys: Vec<Key> =
+            then.values.differences(&self.store.values).chain(self.store.values.differences(&then.values)).collect();
         keys.sort_unstable();
         keys.dedup();
         for key in keys {
-            let [first, second] = [&then, &self.store]
-                .map(|store| store.values.get(&key).copied().unwrap_or_else(|| terms.variable(key.mask())));
+            let [first, second] =
+                [&then, &self.store].map(|store| store.values.get(key).unwrap_or_else(|| terms.variable(key.mask())));
             let chosen = terms.apply(Operator::Choose, [condition, first, second]);
             self.put(key, self.shared.representative(self.index, chosen));
         }
@@ -176,7 +152,11 @@ impl<'a> Side<'a> {
 
     pub fn value(&mut self, key: Key) -> TermId {
         let terms = &self.shared.terms;
-        let mut value = *self.store.values.entry(key).or_insert_with(|| terms.variable(key.mask()));
+        let mut value = self.store.values.get(key).unwrap_or_else(|| {
+            let unknown = terms.variable(key.mask());
+            self.store.values.insert(key, unknown);
+            unknown
+        });
         for &(condition, holds) in &self.assumptions {
             if let Some((Operator::Choose, [same, then, otherwise])) = terms.shape(value)
                 && same == condition
@@ -192,7 +172,7 @@ impl<'a> Side<'a> {
     }
 
     pub fn forget(&mut self, registers: RegisterSet) {
-        self.store.values.retain(|key, _| match key {
+        self.store.values.retain(|key| match key {
             Key::Register(name) => name.as_physical().is_none_or(|name| !registers.contains(name)),
             _ => !matches!(key, Key::Flag(_)),
         });
@@ -283,16 +263,6 @@ impl<'a> Side<'a> {
     }
 }
 
-impl Key {
-    pub fn mask(self) -> u16 {
-        match self {
-            Self::Flag(_) => 1,
-            Self::Register(_) | Self::Spill(_) => 0xFF,
-            Self::Memory(_) | Self::Trace | Self::StackPointer => 0xFFFF,
-        }
-    }
-}
-
 impl<'a> State for Side<'a> {
     type Word = Term<'a>;
 
@@ -315,7 +285,7 @@ impl<'a> State for Side<'a> {
 
     fn set_flag(&mut self, mask: u8, value: impl FnOnce() -> Term<'a>) {
         if self.wanted_flags & mask == 0 {
-            self.store.values.remove(&Key::Flag(mask));
+            self.store.values.remove(Key::Flag(mask));
         } else {
             self.put(Key::Flag(mask), self.shared.representative(self.index, value().id));
         }
