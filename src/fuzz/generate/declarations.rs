@@ -18,7 +18,7 @@ const PORTS: &str = "\
 #ifdef __TAKT_MCS51__
 __sfr __at(0x90) port0;
 __sfr __at(0x8C) port1;
-__sbit __at(0xB3) pin;
+volatile __bit pin;
 #define port2 (*(volatile __xdata u16 *)0x8000)
 #else
 #define port0 (*(volatile u8 *)0x25)
@@ -136,7 +136,6 @@ impl Generator {
     pub(super) fn space(&self, is_const: bool, bytes: u32) -> &'static str {
         match self.family {
             _ if !self.has_by_chance(Feature::Spaces, 70) => "",
-            Family::Avr if is_const => "__flash",
             Family::Avr => "",
             Family::Mcs51 if is_const => "__code",
             Family::Mcs51 if self.internal_bytes + bytes <= INTERNAL_BYTES => {
@@ -144,10 +143,6 @@ impl Generator {
             }
             Family::Mcs51 => "__xdata",
         }
-    }
-
-    pub(super) fn is_code(&self, space: &str) -> bool {
-        matches!(space, "__code" | "__flash")
     }
 
     pub(super) fn declare_global(&mut self, of: Type, is_const: bool, space: &'static str) -> Place {

@@ -14,7 +14,7 @@ impl Generator {
         let (operator, count) = (random.pick(&self.profile.operators), random.within(1..=bits - 1));
         let (first, second) = (self.constant(of), self.constant(of));
         let (result, text) = match random.below(22) {
-            0 => (plain, format!("{a} << {count} {} {a} >> {}", random.pick(&["|", "|", "^", "+"]), bits - count)),
+            0 => (plain, format!("({a} << {count}) {} ({a} >> {})", random.pick(&["|", "|", "^", "+"]), bits - count)),
             1 => (plain, format!("{a} << ({y} & {0}) | {a} >> (-{y} & {0})", bits - 1)),
             2 => (of, format!("{x} {} {y} ? {x} : {y}", random.pick(&COMPARISONS))),
             3 => (of, format!("{x} < 0 ? -{x} : {x}")),
@@ -25,7 +25,7 @@ impl Generator {
                 let factor = random.pick(&[y.cast(of), first]);
                 (of, format!("({wide})({of}){x} * {factor} >> {}", random.pick(&[bits, bits, bits - 1, count])))
             }
-            8 if bits < 64 => (wide, format!("({}){a} << {bits} {} {b}", wide.unsigned(), random.pick(&["|", "+"]))),
+            8 if bits < 64 => (wide, format!("(({}){a} << {bits}) {} {b}", wide.unsigned(), random.pick(&["|", "+"]))),
             9 => (random.pick(&[Integer::BYTE, Integer::WORD]), format!("({of}){x} >> {}", count / 8 * 8)),
             10 => (of, format!("({of}){x} >> {count} & {}", random.pick(&[1, 1, 3, 15, 255]))),
             11 => (of, format!("({x} & {first}) | ({y} & ~{first})")),

@@ -13,11 +13,6 @@ fn is_bytes(of: &Type) -> bool {
     of.as_integer_array().is_some()
 }
 
-/// The library takes plain pointers.
-fn is_in_reach(place: &Place) -> bool {
-    place.is_addressable && place.space != "__flash"
-}
-
 impl Generator {
     pub(super) fn builtin(&mut self, depth: u32) -> Option<Number> {
         let (of, suffix) =
@@ -34,12 +29,12 @@ impl Generator {
     }
 
     pub(super) fn checked_arithmetic(&mut self) -> Option<()> {
-        let result = self.declare_with(Type::Integer(self.integer_type()), "0");
+        let result = self.declare_with(Type::Integer(self.integer_type().at_most(32)), "0");
         let operation = self.random.pick(&["add", "sub", "mul"]);
         self.body.locals.pop();
         if !result.is_volatile {
-            let (left, right) = (self.integer(1), self.integer(1));
-            self.mix(&format!("__builtin_{operation}_overflow(+{left}, +{right}, &{})", result.text), 1);
+            let [left, right] = [(); 2].map(|()| self.integer(1)).map(|number| number.cast(number.of.at_most(32)));
+            self.mix(&format!("__builtin_{operation}_overflow({left}, {right}, &{})", result.text), 1);
         }
         self.body.locals.push(result);
         Some(())
@@ -56,7 +51,7 @@ impl Generator {
             3 => Number::new(Integer::INT, format!("(strchr({text}, 'a' + ({index})) != 0)")),
             _ => {
                 let (first, second) =
-                    (self.place(0, &is_bytes, &is_in_reach)?, self.place(0, &is_bytes, &is_in_reach)?);
+                    (self.readable(0, &is_bytes)?, self.readable(0, &is_bytes)?);
                 let length = self.index(first.of.bytes().min(second.of.bytes()).min(16) + 1, depth);
                 Number::new(Integer::INT, format!("(memcmp({}, {}, {length}) < 0)", first.text, second.text))
             }
@@ -64,8 +59,8 @@ impl Generator {
     }
 
     pub(super) fn block_operation(&mut self) -> Option<()> {
-        let target = self.writable(&is_bytes).filter(is_in_reach)?;
-        let source = self.place(0, &is_bytes, &is_in_reach)?;
+        let target = self.writable(&is_bytes)?;
+        let source = self.readable(0, &is_bytes)?;
         let room = target.of.bytes().min(source.of.bytes());
         if !self.body.has_time_for(room) {
             return None;

@@ -29,7 +29,11 @@ impl Integer {
     }
 
     pub fn doubled(self) -> Self {
-        Self { bits: (self.bits * 2).min(64), ..self }
+        Self { bits: self.bits * 2, ..self }.at_most(64)
+    }
+
+    pub fn at_most(self, bits: u32) -> Self {
+        Self { bits: self.bits.min(bits), ..self }
     }
 
     /// The number that the low bits mean.

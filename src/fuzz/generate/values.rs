@@ -5,9 +5,9 @@ use super::places::{Lifetime, Place, STATIC};
 use super::types::{Pointer, Type};
 
 impl Pointer {
-    /// Whether it may point to something with these qualifiers. Only an AVR's flash is beyond a plain pointer.
+    /// Whether it may point to something with these qualifiers.
     fn admits(&self, is_writable: bool, space: &str) -> bool {
-        (self.is_const || is_writable) && (self.space == space || (self.space.is_empty() && space != "__flash"))
+        (self.is_const || is_writable) && (self.space == space || self.space.is_empty())
     }
 }
 
@@ -123,9 +123,9 @@ impl Generator {
     /// Declares something for the pointer to point to.
     fn new_target(&mut self, pointer: &Pointer) -> String {
         let of = Type::array(pointer.target.clone(), pointer.extent + self.random.below(3));
-        let is_const = pointer.is_const && (self.is_code(pointer.space) || self.random.percent(30));
+        let is_const = pointer.is_const && (pointer.space == "__code" || self.random.percent(30));
         let space = match pointer.space {
-            "" => Some(self.space(is_const, of.bytes())).filter(|&space| space != "__flash").unwrap_or_default(),
+            "" => self.space(is_const, of.bytes()),
             space => space,
         };
         self.declare_global(of, is_const, space).text
