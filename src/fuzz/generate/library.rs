@@ -50,8 +50,7 @@ impl Generator {
             2 => Number::new(Integer::INT, format!("(strcmp(&{text}[{index}], {other}) > 0)")),
             3 => Number::new(Integer::INT, format!("(strchr({text}, 'a' + ({index})) != 0)")),
             _ => {
-                let (first, second) =
-                    (self.readable(0, &is_bytes)?, self.readable(0, &is_bytes)?);
+                let (first, second) = (self.readable(0, &is_bytes)?, self.readable(0, &is_bytes)?);
                 let length = self.index(first.of.bytes().min(second.of.bytes()).min(16) + 1, depth);
                 Number::new(Integer::INT, format!("(memcmp({}, {}, {length}) < 0)", first.text, second.text))
             }
