@@ -56,6 +56,7 @@ fn peephole(program: &mut ltl::Program, options: &Options) -> Result<(), Refusal
         hoist::function(function);
         resident::function(function, options.level);
     }
+    each_block(program, peephole::block);
     clean_up(program, options)
 }
 

@@ -3,12 +3,13 @@
 use smallvec::{SmallVec, smallvec};
 use takt_semantics::graph::{Action, Block, BranchKind, Statement, Terminator};
 use takt_semantics::isa::mcs51::Opcode::{self, *};
-use takt_semantics::isa::mcs51::{A, CARRY};
+use takt_semantics::isa::mcs51::{A, CARRY, DPH, DPL};
 use takt_semantics::isa::{Instruction, Operand, RegisterName, Watch};
 
 use super::{Argument, Rule, execute, is_virtual, parts, plain, touches, writes};
 use crate::backend::liveness::Live;
-use crate::mcs51::registers::{accumulator, has_bits, immediate, is_allocatable};
+use crate::backend::select::Byte;
+use crate::mcs51::registers::{accumulator, data_pointer, has_bits, immediate, is_allocatable, named};
 
 type Parts<R> = (Opcode, Argument<R>, Argument<R>);
 /// How many statements to replace, and by what.
@@ -91,26 +92,38 @@ fn rewrite<R: RegisterName, F>(statements: &[Statement<R, F>], live: &Live<R>) -
     }
 }
 
-/// `addc` with a constant, then another constant, whose carry is not needed.
+/// Two constants in a row: additions to A whose last carry is not needed, or the halves of DPTR.
 fn merge_constants<R: RegisterName, F>(statements: &[Statement<R, F>], live: &Live<R>) -> Option<Rewrite<R, F>> {
-    let [first, second, third] = statements.last_chunk()?.each_ref().map(plain);
+    let (earlier, [first, second]) = statements.split_last_chunk()?;
+    let (first, second) = (plain(first)?, plain(second)?);
+    if let ((Mov, low, Operand::Immediate(low_byte)), (Mov, high, Operand::Immediate(high_byte))) = (first, second) {
+        let whole = Byte::join_constant(&[low_byte.into(), high_byte.into()])
+            .filter(|_| [low, high] == [DPL, DPH].map(named))?;
+        return Rule::JoinHalves
+            .gives(Some((2, smallvec![execute(MovPointer, [data_pointer(), Operand::Immediate(whole)])])));
+    }
     let number =
         |operand: Argument<R>| if let Operand::Immediate(constant) = operand { constant.as_number() } else { None };
-    let ((Mov, target, left), (Addc, _, right), (opcode, changed, operand)) = (first?, second?, third?) else {
-        return None;
+    let added = |(opcode, target, operand): Parts<R>| match opcode {
+        _ if target != accumulator() => None,
+        Inc => Some(1),
+        Dec => Some(0xFF),
+        Add => number(operand),
+        _ => None,
     };
-    let more = match opcode {
-        Inc => 1,
-        Dec => 0xFF,
-        Add => number(operand)?,
+    let more = added(second).filter(|_| live.flags & CARRY == 0)?;
+    let adding = |opcode: Opcode, constant: u32| execute(opcode, [accumulator(), immediate((constant + more) as u8)]);
+    let rewrite = match (first, added(first)) {
+        (_, Some(constant)) => (2, smallvec![adding(Add, constant)]),
+        ((Addc, _, operand), _) if let Some(constant) = number(operand) => (2, smallvec![adding(Addc, constant)]),
+        ((Addc, target, variable), _) if variable != target => {
+            let (_, _, fetched) =
+                earlier.last().and_then(plain).filter(|&(opcode, to, _)| opcode == Mov && to == target)?;
+            (3, smallvec![execute(Mov, [target, variable]), adding(Addc, number(fetched)?)])
+        }
         _ => return None,
     };
-    let (variable, constant) =
-        number(left).map(|constant| (right, constant)).or(number(right).map(|constant| (left, constant)))?;
-    (target == accumulator() && changed == target && variable != target && live.flags & CARRY == 0).then(|| {
-        Rule::MergeConstants.fire();
-        (3, smallvec![execute(Mov, [target, variable]), execute(Addc, [target, immediate((constant + more) as u8)])])
-    })
+    Rule::MergeConstants.gives(Some(rewrite))
 }
 
 /// If the last statement is the only one to read what a move put in a register, it reads the move's source instead.

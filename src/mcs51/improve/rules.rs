@@ -26,6 +26,8 @@ crate::rules! {
         MoveDirectly,
         /// `addc a, #j; add a, #k` = `addc a, #j+k`
         MergeConstants,
+        /// `mov dpl, #j; mov dph, #k` = `mov dptr, #k:j`
+        JoinHalves,
         /// `mov t, x; ...; op a, t` = `op a, x`
         ReadAtSource,
         /// `mov a, x; jb acc.n` = `jb x.n`, and so for `cjne`.

@@ -50,7 +50,7 @@ const BEFORE_ALLOCATION: [Subject; 6] = [
     one(Rule::StepCopy, &[0xAA, 6, 0xEA, 0x14, 0xFB, 0x74, 1, 0x9B, 0xFC]),
 ];
 
-const AFTER_ALLOCATION: [Subject; 16] = [
+const AFTER_ALLOCATION: [Subject; 19] = [
     // mov r4,r6; mov a,r4; add a,#2; mov r4,a
     one(Rule::StepInPlace, &[0xAC, 6, 0xEC, 0x24, 2, 0xFC]),
     // mov r4,r6; mov a,r4; inc a; mov r4,a; swap a; mov r5,a
@@ -71,6 +71,12 @@ const AFTER_ALLOCATION: [Subject; 16] = [
     one(Rule::MoveDirectly, &[0xEE, 0xF5, 0x70]),
     // mov a,#3; addc a,r6; inc a; mov r4,a
     one(Rule::MergeConstants, &[0x74, 3, 0x3E, 0x04, 0xFC]),
+    // mov a,r6; addc a,#3; dec a; mov r4,a
+    one(Rule::MergeConstants, &[0xEE, 0x34, 3, 0x14, 0xFC]),
+    // mov a,r6; add a,#0xbb; add a,#0x54; mov r4,a
+    one(Rule::MergeConstants, &[0xEE, 0x24, 0xBB, 0x24, 0x54, 0xFC]),
+    // mov dpl,#1; mov dph,#2
+    one(Rule::JoinHalves, &[0x75, 0x82, 1, 0x75, 0x83, 2]),
     // mov b,r6; mov r3,b; mov a,#1; subb a,r3; mov r4,a
     one(Rule::ReadAtSource, &[0x8E, 0xF0, 0xAB, 0xF0, 0x74, 1, 0x9B, 0xFC]),
     // mov a,r6; cjne a,#5

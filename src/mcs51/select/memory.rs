@@ -1,10 +1,11 @@
 //! Loads and stores in each memory space.
 
 use takt_semantics::data::{Global, Space};
+use takt_semantics::graph::Action;
 use takt_semantics::isa::mcs51::Opcode::*;
 use takt_semantics::isa::mcs51::{DPH, DPL};
 use takt_semantics::isa::{self, Constant, Register, Watch};
-use takt_semantics::operators::Binary;
+use takt_semantics::operators::{Binary, signed};
 use takt_semantics::rtl::{Base, Expression, Memory, Operand, Operation};
 
 use super::accumulator::{advance, apply, as_bytes, assign, fetch, keep, resolve};
@@ -115,30 +116,36 @@ impl Site {
         });
     }
 
-    /// After an access whose `last` byte DPTR still points at: if the pointer's next use moves it on to there, or one
-    /// further, that is taken from DPTR. A loop can then keep the pointer in DPTR.
+    /// After an access that ended with its byte `last`: if the pointer's next use moves it to there or just beyond,
+    /// the new pointer is stepped from where the access left off. A loop can then keep it in one register, or in DPTR.
     pub fn step_pointer(&self, selector: &mut Selector<'_>, memory: Memory, last: i16) {
         /// How many instructions ahead the step is looked for.
         const REACH: usize = 24;
         let position = match memory.space {
-            _ if self.is_paged || self.index.is_some() || memory.offset != 0 || memory.pointer.as_value().is_none() => {
-                return;
-            }
-            Space::External => last,
-            Space::Code => 0,
+            _ if self.is_paged || self.index.is_some() || self.pointer[0].as_register().is_none() => return,
+            Space::Data => memory.offset.wrapping_add(last),
+            Space::External if memory.offset == 0 => last,
+            Space::Code if memory.offset == 0 => 0,
             _ => return,
         };
         let ahead = selector.upcoming.iter().take(REACH).map(|instruction| &instruction.operation);
         let mut users = ahead.filter(|operation| operation.operands().contains(&&memory.pointer));
-        if let (Some(&Operation::Compute { result, expression }), None) = (users.next(), users.next())
-            && let Expression::Offset(_, Operand::Constant(distance, _)) = expression
-            && let steps @ 0..=1 = (distance as i16).wrapping_sub(position)
-            && selector.wanted(result) > 0xFF
-        {
-            Rule::StepPointer.fire();
+        let (Some(&Operation::Compute { result, expression }), None) = (users.next(), users.next()) else { return };
+        let Expression::Offset(Operand::Value(_), Operand::Constant(distance, width)) = expression else { return };
+        let steps = signed(distance, width) - i64::from(position);
+        if memory.space == Space::Data && (0..=2).contains(&steps) {
+            let mut operands = selector.statements().iter().rev().flat_map(|statement| match statement.action {
+                Action::Execute(instruction, _) => instruction.operands,
+                _ => [isa::Operand::None; 3],
+            });
+            let Some(isa::Operand::Indirect(cursor)) = operands.find(|operand| operand.is_memory()) else { return };
+            let next = selector.copy(cursor.into());
+            (0..steps).for_each(|_| selector.emit(Inc, [isa::Operand::Register(next)]));
+            selector.define(result, &[Rule::StepPointer.gives(next.into())]);
+        } else if memory.space != Space::Data && (0..=1).contains(&steps) && selector.wanted(result) > 0xFF {
             (0..steps).for_each(|_| selector.emit(IncPointer, [data_pointer()]));
             let halves = [DPL, DPH].map(|half| selector.take(half).into());
-            selector.define(result, &halves);
+            selector.define(result, &Rule::StepPointer.gives(halves));
         }
     }
 

@@ -1,8 +1,8 @@
 //! Multiplication, as a sum of the products of bytes.
 
-use takt_semantics::isa::Register;
 use takt_semantics::isa::mcs51::B;
 use takt_semantics::isa::mcs51::Opcode::*;
+use takt_semantics::isa::{Constant, Operand, Register};
 use takt_semantics::operators::Binary;
 
 use super::accumulator::{apply, as_bytes, assign, fetch, for_speed, keep, resolve};
@@ -54,60 +54,58 @@ fn by_additions(selector: &mut Selector<'_>, value: &[Byte], factor: u64) -> Opt
 }
 
 /// Products are added lowest first. The sum so far is bounded, and a carry is taken only as far as that bound reaches.
+/// A product that occurs again, as in a square or with a periodic constant, is kept.
 fn unsigned_product(selector: &mut Selector<'_>, left: &[Byte], right: &[Byte], length: usize) -> Bytes {
-    let mut sum = Byte::split(0, length);
-    let mut bound: u128 = 0;
+    let mut terms: Vec<(usize, [Byte; 2])> = Vec::new();
     for column in 0..length {
         for index in (0..left.len().min(column + 1)).filter(|index| column - index < right.len()) {
-            let (first, second) = (resolve(selector, left[index]), resolve(selector, right[column - index]));
-            let largest = |byte: Byte| u128::from(byte.as_number().unwrap_or(0xFF));
-            let most = largest(first) * largest(second);
-            if most == 0 {
-                continue;
-            }
-            bound += most << (8 * column);
-            let end = length.min(bound.ilog2() as usize / 8 + 1);
-            let has_high = byte_product(selector, first, second);
-            accumulate(selector, &mut sum[column..end], has_high);
+            let mut factors = [left[index], right[column - index]].map(|byte| resolve(selector, byte));
+            factors.sort_by_key(|byte| (byte.as_register().is_none(), byte.as_register()));
+            terms.extend((!factors.contains(&Byte::ZERO)).then_some((column, factors)));
         }
+    }
+    let (mut sum, mut bound) = (Byte::split(0, length), 0);
+    let mut kept: Vec<([Byte; 2], [Byte; 2])> = Vec::new();
+    for (position, &(column, factors)) in terms.iter().enumerate() {
+        bound +=
+            factors.iter().map(|byte| u128::from(byte.as_number().unwrap_or(0xFF))).product::<u128>() << (8 * column);
+        let high = if let Some(&(_, [low, high])) = kept.iter().find(|(known, _)| *known == factors) {
+            fetch(selector, low);
+            Rule::ReuseProduct.gives(Some(high.into()))
+        } else if factors[1] == Byte::number(1) {
+            fetch(selector, factors[0]);
+            None
+        } else {
+            selector.put(B, factors[1]);
+            fetch(selector, factors[0]);
+            selector.emit(Mul, [accumulator(), named(B)]);
+            if terms[position + 1..].iter().any(|(_, later)| *later == factors) {
+                kept.push((factors, [keep(selector), selector.take(B).into()]));
+            }
+            Some(named(B))
+        };
+        accumulate(selector, &mut sum[column..length.min(bound.ilog2() as usize / 8 + 1)], high);
     }
     sum
 }
 
-/// Leaves the low byte in A. Returns whether there is a high byte, in B.
-fn byte_product(selector: &mut Selector<'_>, first: Byte, second: Byte) -> bool {
-    let (first, second) = if first.as_number().is_some() { (second, first) } else { (first, second) };
-    let has_high = second.as_number() != Some(1);
-    if has_high {
-        selector.put(B, second);
-    }
-    fetch(selector, first);
-    if has_high {
-        selector.emit(Mul, [accumulator(), named(B)]);
-    }
-    has_high
-}
-
-/// Adds A, and B above it, to `sum`.
-fn accumulate(selector: &mut Selector<'_>, sum: &mut [Byte], has_high: bool) {
+/// Adds A, and `high` above it, to `sum`.
+fn accumulate(selector: &mut Selector<'_>, sum: &mut [Byte], high: Option<Operand<Register, Constant>>) {
     let mut has_carry = sum[0] != Byte::ZERO;
     if has_carry {
         apply(selector, Add, sum[0]);
     }
     sum[0] = keep(selector);
     for (position, byte) in sum.iter_mut().enumerate().skip(1) {
-        if position == 1 && has_high {
-            if has_carry || *byte != Byte::ZERO {
+        match high.filter(|_| position == 1) {
+            Some(high) if has_carry || *byte != Byte::ZERO => {
                 fetch(selector, *byte);
-                selector.emit(if has_carry { Addc } else { Add }, [accumulator(), named(B)]);
+                selector.emit(if has_carry { Addc } else { Add }, [accumulator(), high]);
                 has_carry = true;
-            } else {
-                selector.emit(Mov, [accumulator(), named(B)]);
             }
-        } else if has_carry {
-            arithmetic::step(selector, Binary::Add, false, *byte, Byte::ZERO);
-        } else {
-            return;
+            Some(high) => selector.emit(Mov, [accumulator(), high]),
+            None if has_carry => arithmetic::step(selector, Binary::Add, false, *byte, Byte::ZERO),
+            None => return,
         }
         *byte = keep(selector);
     }

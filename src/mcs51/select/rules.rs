@@ -18,6 +18,8 @@ crate::rules! {
         RotateAndMerge,
         MultiplyByAdditions,
         MultiplyBytes,
+        /// Equal bytes have equal products.
+        ReuseProduct,
         /// Corrects an unsigned product by `other & sign`.
         CorrectByMask,
         /// Corrects it in a balanced conditional.
@@ -48,7 +50,7 @@ crate::rules! {
         IndexTable,
         /// An index into an object within one page changes only DPL.
         IndexPage,
-        /// The pointer past an access is `inc dptr`.
+        /// The pointer past an access is `inc dptr`, or `inc r0`.
         StepPointer,
         UpdateBit,
         UpdateDirect,

@@ -183,16 +183,22 @@ fn check_updates(level: Level) {
 }
 
 fn check_steps(level: Level) {
-    for (space, width, distance) in
-        [(Space::External, 1, 1), (Space::External, 2, 1), (Space::External, 2, 2), (Space::Code, 1, 1)]
-    {
-        let mut subject = Subject::new(level, Globals::default(), [2, 1], |emitter, [pointer, _]| {
+    for (space, width, distance) in [
+        (Space::External, 1, 1),
+        (Space::External, 2, 1),
+        (Space::External, 2, 2),
+        (Space::Code, 1, 1),
+        (Space::Data, 2, 1),
+        (Space::Data, 2, 3),
+    ] {
+        let bytes = Family::Mcs51.pointer_bytes(space);
+        let mut subject = Subject::new(level, Globals::default(), [bytes, 1], |emitter, [pointer, _]| {
             let value = emitter.load(Memory { space, pointer, offset: 0 }, width);
             let next = emitter.offset(pointer, distance);
             emitter.concatenate(&[next, value])
         });
-        for pointer in 0..=0xFFFF {
-            assert_eq!(subject.run([pointer, 0]) as u16, (pointer as u16).wrapping_add(distance as u16));
+        for pointer in 0..=mask(bytes) {
+            assert_eq!(subject.run([pointer, 0]) & mask(bytes), pointer.wrapping_add_signed(distance) & mask(bytes));
         }
     }
 }
@@ -274,6 +280,10 @@ pub fn check_rules(checks: &mut Checks) {
         checks.prove(|| check_steps(level));
         checks.sample(|| [check_accesses, check_indices, check_blocks].into_iter().for_each(|check| check(level)));
     }
+    checks.argue(
+        Rule::ReuseProduct.id(),
+        "the factors are the same registers or numbers, and the product is kept as it was",
+    );
     for rule in [Rule::CorrectByMask, Rule::CorrectByBranch] {
         checks.argue(
             rule.id(),
