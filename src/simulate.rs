@@ -50,6 +50,8 @@ pub struct Measures {
     /// The byte address at which the run ended.
     pub address: u32,
     pub stack_bytes: u32,
+    /// Of the 8051's stack in external RAM.
+    pub external_stack_bytes: u32,
 }
 
 /// Runs until a jump to itself or `max_cycles`. `print` is given the console's output as it appears, and may
@@ -67,8 +69,12 @@ pub fn simulate(mut simulator: Simulator<'_>, max_cycles: u64, mut print: impl F
             Err(stuck) => break Ending::Stuck(stuck),
         }
     };
-    let measures =
-        Measures { cycles: simulator.cycles, address: simulator.address, stack_bytes: simulator.stack_bytes() };
+    let measures = Measures {
+        cycles: simulator.cycles,
+        address: simulator.address,
+        stack_bytes: simulator.stack_bytes(),
+        external_stack_bytes: simulator.external_stack_bytes(),
+    };
     Run { ending, measures: Some(measures), remarks: Vec::new() }
 }
 

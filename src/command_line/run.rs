@@ -18,7 +18,7 @@ use takt::pipeline::{Plan, compile};
 use takt::simulate::{Ending, Run, interpret, simulate};
 use takt::stages::Language;
 use takt::validate::DEFAULT_MAX_CYCLES;
-use takt::wording::counted;
+use takt::wording::{counted, grouped};
 
 /// What `timeout` exits with.
 const LIMIT_STATUS: u8 = 124;
@@ -111,11 +111,16 @@ fn conclude(run: &Run, language: Language, console: Console, sources: &Sources, 
             "cycles": run.measures.map(|measures| measures.cycles),
             "stop_address": run.measures.filter(|_| has_stopped).map(|measures| measures.address),
             "stack_bytes": run.measures.map(|measures| measures.stack_bytes),
+            "external_stack_bytes": run.measures.map(|measures| measures.external_stack_bytes),
         }))?;
     } else {
         let measures = run.measures.map_or(String::new(), |measures| {
             let stack = counted(measures.stack_bytes.into(), "byte");
-            format!(" after {}, with {stack} of stack", common.show_cycles(measures.cycles))
+            let external = match measures.external_stack_bytes {
+                0 => String::new(),
+                bytes => format!(" and {} in external RAM", grouped(bytes.into())),
+            };
+            format!(" after {}, with {stack} of stack{external}", common.show_cycles(measures.cycles))
         });
         tell(&format!("{how}{measures}\n"));
     }

@@ -15,6 +15,8 @@ const MAX_OUTPUT_BYTES: usize = 1 << 20;
 /// How many events are compared after the image arrives at a jump to itself. The source has to show that it is as
 /// endless; this outlasts any 16-bit counter.
 const SPIN_EVENTS: u64 = 1 << 17;
+/// A loop that the optimiser has removed takes no cycles, but the source still runs it. So the limit counts events too.
+const MAX_EVENTS_PER_CYCLE: u64 = 4;
 
 /// An event of the reference.
 #[derive(Clone, Copy)]
@@ -129,7 +131,8 @@ impl<'a> Leader<'a> {
             let since = *self.spinning_since.get_or_insert(self.position);
             return (self.position - since >= SPIN_EVENTS).then_some(Ending::Spin);
         }
-        (simulator.cycles >= self.setting.max_cycles && image.is_level()).then_some(Ending::Limit)
+        let is_long = self.position >= self.setting.max_cycles.saturating_mul(MAX_EVENTS_PER_CYCLE);
+        (is_long || simulator.cycles >= self.setting.max_cycles && image.is_level()).then_some(Ending::Limit)
     }
 
     fn follow_with_image(&mut self, step: Step) {

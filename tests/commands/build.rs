@@ -1,7 +1,7 @@
 use std::process::Stdio;
 
-use takt::Chip;
 use takt::image_file::Format;
+use takt::{Chip, Level, Options, Plan, Request};
 
 use crate::{CHIPS, Project, SUM};
 
@@ -59,6 +59,25 @@ fn what_does_not_fit_says_what_and_by_how_much() {
     let outcome = project.takt("build a.c -o a.hex").exits(1);
     outcome.says("error: the program needs 3000 bytes of RAM, 952 more than the 2048").says("`huge` takes 3000 bytes");
     assert!(!project.path("a.hex").exists());
+}
+
+#[test]
+fn a_program_that_does_not_fit_for_speed_is_built_for_size() {
+    let request = Request { files: vec!["corpus/bench/crc_packets.c".into()], ..Request::default() };
+    let build = |level: Level, flash_bytes: usize| {
+        let chip = Chip { flash_bytes: flash_bytes as u32, ..Chip::named("8052").unwrap() };
+        takt::compile(&request, &Options { chip, level }, Plan::default())
+    };
+    let [fast, small] = [Level::Speed, Level::Size].map(|level| build(level, 1 << 16).image().unwrap().flash.clone());
+    assert!(small.len() < fast.len());
+
+    let fitted = build(Level::Speed, small.len());
+    assert_eq!((fitted.options.level, &fitted.image().unwrap().flash), (Level::Size, &small));
+    assert!(
+        fitted.messages()[0].message.starts_with(&format!("at -O2 the program needs {} bytes of flash", fast.len()))
+    );
+    let refused = build(Level::Speed, small.len() - 1).messages();
+    assert!(refused[1].message.contains("bytes of flash, 1 more than"), "{refused:?}");
 }
 
 #[test]

@@ -59,6 +59,27 @@ fn endless_firmware_is_compared_as_far_as_the_report_says() {
 }
 
 #[test]
+fn the_limit_also_ends_a_loop_that_the_image_does_not_run() {
+    let project = Project::new("int main(void) { for (unsigned long i = 0; i < 4000000000; i++) {} return 0; }");
+    project.takt("validate a.c --max-cycles 5000").exits(0).prints("up to the limit");
+}
+
+#[test]
+fn a_difference_that_depends_on_an_address_is_inconclusive() {
+    let project = Project::new(
+        "volatile unsigned char port;
+        int main(void) {
+            volatile char local = 0;
+            for (unsigned bits = (unsigned)&local; bits; bits >>= 1)
+                if (bits & 1) port = local;
+            return 0;
+        }",
+    );
+    let validation = project.takt("validate a.c --json").exits(1).says("inconclusive").json();
+    assert_eq!((&validation["verdict"], &validation["pass"]), (&json!("inconclusive"), &Value::Null));
+}
+
+#[test]
 fn hardware_reads_are_replayed_from_the_image() {
     let body = "int main(void) { PORT = 40; int first = PORT; PORT = 2; return first + PORT; }";
     let project = Project::new(&format!("#define PORT (*(volatile unsigned char *)0x3E)\n{body}"))
