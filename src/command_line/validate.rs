@@ -89,6 +89,7 @@ pub(super) fn describe(validation: &Validation) -> Value {
         Verdict::Agreement => "agreement",
         Verdict::NotBuilt => "not built",
         Verdict::Undefined(_) => "undefined behaviour",
+        Verdict::StackOverflow(_) => "stack overflow",
         Verdict::Difference(_) => "difference",
         Verdict::Inconclusive(_) => "inconclusive",
         Verdict::Miscount { .. } => "miscount",

@@ -98,10 +98,8 @@ impl Trial<'_> {
 
     pub fn judge(&self, compilation: &Compilation) -> Outcome {
         let validation = validate(compilation, self.max_cycles);
-        // Only the image has a stack of a known size. An earlier stage that overflows has been made to recurse.
-        let difference_is_in_image = validation.blamed_pass() == Some(Language::Image.name());
         let (symptom, stage) = match (&compilation.failure, &validation.verdict) {
-            _ if validation.ran_out_of_stack() && difference_is_in_image => return Outcome::TooLarge,
+            (_, Verdict::StackOverflow(_)) => return Outcome::TooLarge,
             (_, Verdict::Difference(difference)) => {
                 (Symptom::Difference { pass: pass_of(&difference.pass) }, Some(&difference.pass))
             }

@@ -1,11 +1,11 @@
 //! The reference's run, with the image's and the cost automaton's beside it. Together they decide where validation ends.
 
-use takt_semantics::comparison::{Follower, Stream};
+use takt_semantics::comparison::{Departure, Follower, Stream};
 use takt_semantics::costs::{Automaton, Walker};
-use takt_semantics::image::{self, Simulator};
+use takt_semantics::image::{self, STACK_OVERFLOW, Simulator};
 use takt_semantics::marks::Mark;
 use takt_semantics::source::Place;
-use takt_semantics::trace::{Access, Event, Execution, Stage};
+use takt_semantics::trace::{Access, Event, Execution, Stage, Stuck};
 
 use super::Parting;
 use crate::simulate::{Ending, NoInputs, Replay, Setting};
@@ -30,6 +30,8 @@ pub(super) struct Step {
 
 pub(super) struct Findings {
     pub ending: Ending,
+    /// Whether it is the image that is stuck, for want of stack, and not the reference.
+    pub is_out_of_stack: bool,
     pub output: Vec<u8>,
     pub remarks: Vec<(Place, String)>,
     /// Where the image left the reference.
@@ -74,6 +76,7 @@ impl<'a> Leader<'a> {
             is_over: false,
             findings: Findings {
                 ending: Ending::Limit,
+                is_out_of_stack: false,
                 output: Vec::new(),
                 remarks: Vec::new(),
                 parting: None,
@@ -93,8 +96,14 @@ impl<'a> Leader<'a> {
                     let execution = &self.reference.execution;
                     let used_invented_address = execution.used_invented_address();
                     let step = Step { event, place: execution.place(), position: self.position, used_invented_address };
-                    batch.push(step);
-                    self.take(step)
+                    if let Err(overflow) = self.follow_with_image(step) {
+                        // The other stages do not watch their stacks, so from here on they mean nothing.
+                        self.findings.is_out_of_stack = true;
+                        Some(Ending::Stuck(overflow))
+                    } else {
+                        batch.push(step);
+                        self.take(step)
+                    }
                 }
                 Err(stuck) => Some(Ending::Stuck(stuck)),
             };
@@ -112,7 +121,6 @@ impl<'a> Leader<'a> {
     /// Returns the ending if this event is the last to compare.
     fn take(&mut self, step: Step) -> Option<Ending> {
         self.position += 1;
-        self.follow_with_image(step);
         self.count(step);
         match step.event {
             Event::Exit(value) => return Some(Ending::Exit(value)),
@@ -135,14 +143,22 @@ impl<'a> Leader<'a> {
         (is_long || simulator.cycles >= self.setting.max_cycles && image.is_level()).then_some(Ending::Limit)
     }
 
-    fn follow_with_image(&mut self, step: Step) {
-        let Some(image) = &mut self.image else { return };
+    /// Fails if the image's stack overflows. Any other departure is noted, and the reference goes on alone.
+    fn follow_with_image(&mut self, step: Step) -> Result<(), Stuck> {
+        let Some(image) = &mut self.image else { return Ok(()) };
         image.stream.execution.output.clear();
-        if let Err(departure) = image.follow(step.event) {
-            let parting = |index| Parting { index, step, departure, used_invented_address: false };
-            self.findings.parting = self.image_index.map(parting);
-            (self.image, self.findings.cycles, self.findings.predicted_cycles) = (None, None, None);
+        match image.follow(step.event) {
+            Ok(()) => {}
+            Err(Departure { found: Err(reason), place }) if reason.starts_with(STACK_OVERFLOW) => {
+                return Err(Stuck { place, reason });
+            }
+            Err(departure) => {
+                let parting = |index| Parting { index, step, departure, used_invented_address: false };
+                self.findings.parting = self.image_index.map(parting);
+                (self.image, self.findings.cycles, self.findings.predicted_cycles) = (None, None, None);
+            }
         }
+        Ok(())
     }
 
     /// Holds the predicted cycles against the simulated ones, at every label and at the end.

@@ -19,6 +19,7 @@ impl Validation {
         let mut verdict = match &self.verdict {
             Verdict::Agreement | Verdict::NotBuilt => None,
             Verdict::Undefined(stuck) => Some(undefined_behaviour(stuck, sources)),
+            Verdict::StackOverflow(stuck) => Some(diagnostic(Severity::Error, stuck.place, &stuck.reason, [], sources)),
             Verdict::Difference(difference) => {
                 Some(difference.diagnostic(format!("pass `{}` changed the trace", difference.pass), compilation))
             }
@@ -35,7 +36,7 @@ impl Validation {
                 Some(diagnostic(Severity::Error, *place, title, [], sources))
             }
         };
-        if let Some(error) = verdict.as_mut().filter(|_| self.blamed_pass().is_some() && !self.ran_out_of_stack()) {
+        if let Some(error) = verdict.as_mut().filter(|_| self.blamed_pass().is_some()) {
             error.notes.push(Note { message: OUR_FAULT.into(), place: Place::default(), length: 1 });
         }
         remarks.chain(verdict).collect()
@@ -57,6 +58,7 @@ impl Validation {
             }
             (Verdict::NotBuilt, ..) => "it does not build".into(),
             (Verdict::Undefined(stuck), ..) => format!("undefined behaviour: {}", stuck.reason),
+            (Verdict::StackOverflow(stuck), ..) => stuck.reason.clone(),
             (Verdict::Difference(difference), ..) => format!("pass `{}` changed the trace", difference.pass),
             (Verdict::Inconclusive(difference), ..) => format!("inconclusive after pass `{}`", difference.pass),
             (Verdict::Miscount { .. }, ..) => "the predicted cycles are wrong".into(),

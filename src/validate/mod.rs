@@ -9,7 +9,6 @@ mod messages;
 
 use rayon::prelude::*;
 use takt_semantics::comparison::{Departure, Follower};
-use takt_semantics::image::STACK_OVERFLOW;
 use takt_semantics::source::Place;
 use takt_semantics::trace::{Event, Execution, Stuck};
 
@@ -45,6 +44,8 @@ pub enum Verdict {
     NotBuilt,
     /// The source has undefined behaviour, so no difference means anything.
     Undefined(Stuck),
+    /// The image needs more stack than the chip has. Up to there all stages agree.
+    StackOverflow(Stuck),
     Difference(Difference),
     /// The difference came after the run had depended on an address that is not the image's.
     Inconclusive(Difference),
@@ -87,18 +88,16 @@ impl Validation {
         self.ending.as_ref()?.exit()
     }
 
-    /// Whether the only difference is that the program needs more stack than the chip has.
-    pub fn ran_out_of_stack(&self) -> bool {
-        matches!(&self.verdict, Verdict::Difference(difference)
-            if difference.departure.found.as_ref().is_err_and(|reason| reason.starts_with(STACK_OVERFLOW)))
-    }
-
     /// The pass that is at fault, if one is.
     pub fn blamed_pass(&self) -> Option<&str> {
         match &self.verdict {
             Verdict::Difference(difference) => Some(&difference.pass),
             Verdict::Miscount { .. } => Some(COSTING),
-            Verdict::Agreement | Verdict::NotBuilt | Verdict::Undefined(_) | Verdict::Inconclusive(_) => None,
+            Verdict::Agreement
+            | Verdict::NotBuilt
+            | Verdict::Undefined(_)
+            | Verdict::StackOverflow(_)
+            | Verdict::Inconclusive(_) => None,
         }
     }
 }
@@ -196,12 +195,13 @@ impl Validation {
         let findings = leader.finish();
         let first = first.or(findings.parting);
         self.verdict = match (&findings.ending, &first, findings.miscount) {
-            (Ending::Stuck(stuck), ..) => Verdict::Undefined(stuck.clone()),
+            (Ending::Stuck(stuck), ..) if !findings.is_out_of_stack => Verdict::Undefined(stuck.clone()),
             (_, Some(parting), _) => parting.verdict(stages, reference),
             (_, None, Some((place, reason))) => Verdict::Miscount { place, reason },
+            (Ending::Stuck(stuck), None, None) => Verdict::StackOverflow(stuck.clone()),
             (_, None, None) => Verdict::Agreement,
         };
-        if !matches!(self.verdict, Verdict::Undefined(_)) {
+        if !matches!(self.verdict, Verdict::Undefined(_) | Verdict::StackOverflow(_)) {
             let blamed = first.map_or(stages.len(), |parting| parting.blamed(reference));
             for (index, stage) in stages.iter().enumerate().take(blamed + 1) {
                 self.stages[index].1 = match index {

@@ -59,6 +59,9 @@ fn what_does_not_fit_says_what_and_by_how_much() {
     let outcome = project.takt("build a.c -o a.hex").exits(1);
     outcome.says("error: the program needs 3000 bytes of RAM, 952 more than the 2048").says("`huge` takes 3000 bytes");
     assert!(!project.path("a.hex").exists());
+
+    let long = format!("volatile long a, b; int main(void) {{ {} return 0; }}", "a = b;".repeat(1100));
+    Project::new(&long).takt("build a.c -Os").exits(1).says("bytes of flash").says("`main` takes");
 }
 
 #[test]
@@ -73,9 +76,8 @@ fn a_program_that_does_not_fit_for_speed_is_built_for_size() {
 
     let fitted = build(Level::Speed, small.len());
     assert_eq!((fitted.options.level, &fitted.image().unwrap().flash), (Level::Size, &small));
-    assert!(
-        fitted.messages()[0].message.starts_with(&format!("at -O2 the program needs {} bytes of flash", fast.len()))
-    );
+    let note = &fitted.messages()[0].message;
+    assert!(note.starts_with("at -O2 the program needs ") && note.ends_with(" with -Os"), "{note}");
     let refused = build(Level::Speed, small.len() - 1).messages();
     assert!(refused[1].message.contains("bytes of flash, 1 more than"), "{refused:?}");
 }

@@ -39,6 +39,18 @@ fn undefined_behaviour_is_not_blamed_on_a_pass() {
 }
 
 #[test]
+fn a_stack_overflow_is_not_blamed_on_a_pass() {
+    let project = Project::new(
+        "volatile int depth = 600;
+        int sum(int n) { volatile char pad[8]; pad[0] = n; return n ? sum(n - 1) + pad[0] : 0; }
+        int main(void) { return sum(depth); }",
+    );
+    let validation = project.takt("validate a.c --json").exits(1).says("error: stack overflow").json();
+    assert_eq!((&validation["verdict"], &validation["pass"]), (&json!("stack overflow"), &Value::Null));
+    project.takt("validate a.c --mcu atmega1284p").exits(0);
+}
+
+#[test]
 fn signed_overflow_is_only_a_remark() {
     let project = Project::new("volatile int big = 32767;\nint main(void) {\n    return big + 1 > 0;\n}");
     project.takt("validate a.c").exits(0).prints("exit 0").says("overflow").says("a.c:3:");
