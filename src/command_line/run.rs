@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::json;
 use takt_semantics::image::Simulator;
 
@@ -34,6 +34,9 @@ pub fn run(arguments::Run { files, stage, common }: &arguments::Run) -> Result<E
         return conclude(&run, Language::Image, console, &Sources::default(), common);
     }
 
+    if let Some(path) = files.iter().find(|path| path.extension().is_some_and(|extension| extension == "elf")) {
+        bail!("cannot run {}: an image must be .hex, .ihx or .bin", path.display());
+    }
     let plan = Plan { keep_stages: stage.is_some(), ..Plan::default() };
     let compilation = compile(&common.request(files), &common.options(), plan);
     let (sources, image) = (&compilation.sources, compilation.products.image.as_ref());
