@@ -10,7 +10,7 @@ use crate::frontend::{Request, Severity};
 use crate::options::Options;
 use crate::pipeline::{COSTING, Compilation, Plan, Tamper, compile};
 use crate::simulate::Ending;
-use crate::stages::{Language, StageName};
+use crate::stages::StageName;
 use crate::validate::{Validation, Verdict, validate};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
