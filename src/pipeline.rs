@@ -142,6 +142,7 @@ impl Compilation {
 
     /// The program as ISO C that counts the image's cycles.
     pub fn counting_c(&self) -> Option<String> {
+        self.image()?;
         let (source, automaton) = self.products.labelled.as_ref().zip(self.products.automaton.as_ref())?;
         Some(guard::with_deep_stack(|| counting_c::print(source, automaton)))
     }

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use takt::failure::Failure;
 use takt::pipeline::{COSTING, LABELLING};
 use takt::validate::{Status, Verdict};
-use takt::{Chip, Compilation, Level, Options, Plan, Request, Validation};
+use takt::{Chip, Compilation, CostReport, Level, Options, Plan, Request, Validation};
 use takt_semantics::asm::{Line, Notes};
 use takt_semantics::clight::{ChildMut, ExpressionKind, StatementKind};
 use takt_semantics::costs::{Automaton, State};
@@ -85,6 +85,14 @@ fn a_dropped_label_is_blamed_on_the_pass_that_dropped_it() {
             assert!(text.contains("the source passes label") && text.contains("(after loop, "), "{text}");
         }
     }
+}
+
+#[test]
+fn a_build_that_a_checker_refuses_gives_no_image_and_no_costs() {
+    let (compilation, _) = validate("atmega328p", Level::Speed, SOURCE, &[("ltl", change_value)]);
+    assert!(matches!(&compilation.failure, Some(Failure::Internal { pass, .. }) if pass == "ltl"));
+    assert!(compilation.image().is_none() && compilation.counting_c().is_none());
+    assert!(CostReport::new(&compilation, None).is_none());
 }
 
 #[test]
