@@ -52,7 +52,19 @@ impl Terms {
         self.try_proofs(left, right, &ATTEMPTS[..1])
     }
 
-    fn try_proofs(&self, left: TermId, right: TermId, attempts: &[Limits]) -> bool {
+    fn try_proofs(&self, mut left: TermId, mut right: TermId, attempts: &[Limits]) -> bool {
+        // An unknown function has equal values on equal arguments. Histories nest in the first.
+        while left != right
+            && let Some((operator @ Operator::Unknown { .. }, one)) = self.shape(left)
+            && let Some((_, other)) = self.shape(right).filter(|&(same, _)| same == operator)
+        {
+            if self.samples(left) != self.samples(right)
+                || !(1..3).all(|index| self.try_proofs(one[index], other[index], attempts))
+            {
+                return false;
+            }
+            (left, right) = (one[0], other[0]);
+        }
         let succeeds = |&limits: &Limits| {
             self.question([left, right], limits).is_some_and(|question| {
                 let decide = |question: &Question| solve(question, limits.effort) == Some(true);

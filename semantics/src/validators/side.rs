@@ -25,6 +25,7 @@ const LABEL: u32 = 6 << 24;
 const GHOST: u32 = 7 << 24;
 const MODE: u32 = 8 << 24;
 const UPDATE: u32 = 9 << 24;
+const POP: u32 = 10 << 24;
 
 /// What only the allocated side has.
 #[derive(Clone)]
@@ -256,10 +257,22 @@ impl<'a> Side<'a> {
         self.function(LOAD + space as u32, 0xFF, [memory, address, TermId::ZERO])
     }
 
-    /// Takes the newest byte with this address off a stack, and all that are newer.
-    fn take(shared: &Shared, stack: &mut Vec<[TermId; 2]>, address: TermId) -> Option<TermId> {
-        let index = stack.iter().rposition(|&[own, _]| shared.terms.are_equal(own, address))?;
-        Some(stack.split_off(index)[0][1])
+    /// Takes the newest byte with this address off the stack, and all that are newer. If it is not clear which that
+    /// is, the value is some function of all that it could be.
+    fn take(&mut self, address: TermId) -> TermId {
+        let distances = self.store.stack.iter().map(|&[own, _]| self.shared.distance(own, address));
+        match distances.enumerate().rfind(|&(_, distance)| distance.is_none_or(|distance| distance == 0)) {
+            Some((index, Some(_))) => self.store.stack.split_off(index)[0][1],
+            _ => {
+                let memory = self.value(Key::Memory(Space::Data));
+                let contents = self
+                    .store
+                    .stack
+                    .iter()
+                    .fold(memory, |before, &[own, value]| self.function(POP, 0xFFFF, [before, own, value]));
+                self.function(POP + 1, 0xFF, [contents, address, TermId::ZERO])
+            }
+        }
     }
 }
 
@@ -379,8 +392,8 @@ impl<'a> State for Side<'a> {
         let pointer = self.value(Key::StackPointer);
         let address = (self.term(pointer) + Term::number(1)).id;
         self.put(Key::StackPointer, address);
-        let value = Self::take(self.shared, &mut self.store.stack, address);
-        self.term(value.unwrap_or_else(|| self.shared.terms.variable(0xFF)))
+        let value = self.take(address);
+        self.term(value)
     }
 
     fn next_address(&mut self) -> Term<'a> {
