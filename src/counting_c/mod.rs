@@ -7,6 +7,8 @@ mod automaton;
 mod expressions;
 mod functions;
 mod support;
+#[cfg(test)]
+mod tests;
 
 use takt_semantics::clight::Program;
 use takt_semantics::costs::Automaton;
@@ -36,6 +38,7 @@ const HEADER: &str = "\
 #define TAKT_SHARED static
 #endif
 #ifdef __SDCC
+#pragma disable_warning 127 /* a number becomes a pointer */
 #define TAKT_IN(space) space
 #define TAKT_REGISTER(address) __sfr __at(address)
 #else
