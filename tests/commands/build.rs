@@ -1,6 +1,7 @@
 use std::process::Stdio;
 
 use takt::image_file::Format;
+use takt::programs::{self, ProgramFiles};
 use takt::{Chip, Level, Options, Plan, Request};
 
 use crate::{CHIPS, Project, SUM};
@@ -66,20 +67,23 @@ fn what_does_not_fit_says_what_and_by_how_much() {
 
 #[test]
 fn a_program_that_does_not_fit_for_speed_is_built_for_size() {
-    let request = Request { files: vec!["corpus/bench/crc_packets.c".into()], ..Request::default() };
-    let build = |level: Level, flash_bytes: usize| {
-        let chip = Chip { flash_bytes: flash_bytes as u32, ..Chip::named("8052").unwrap() };
+    let build = |program: &ProgramFiles, level: Level, flash_bytes: usize| {
+        let request = Request { files: program.files.clone(), ..Request::default() };
+        let chip = Chip { flash_bytes: flash_bytes as u32, ..Chip::named("atmega328p").unwrap() };
         takt::compile(&request, &Options { chip, level }, Plan::default())
     };
-    let [fast, small] = [Level::Speed, Level::Size].map(|level| build(level, 1 << 16).image().unwrap().flash.clone());
-    assert!(small.len() < fast.len());
-
-    let fitted = build(Level::Speed, small.len());
-    assert_eq!((fitted.options.level, &fitted.image().unwrap().flash), (Level::Size, &small));
+    // -O2 holds back where flash is scarce, so some programs fit as they are.
+    let programs = programs::in_folder("corpus/bench".as_ref()).unwrap();
+    let mut attempts = programs.iter().map(|program| {
+        let small = build(program, Level::Size, 1 << 15).image().unwrap().flash.clone();
+        (program, build(program, Level::Speed, small.len()), small)
+    });
+    let (program, fitted, small) = attempts.find(|(_, fitted, _)| fitted.options.level == Level::Size).unwrap();
+    assert_eq!(fitted.image().unwrap().flash, small);
     let note = &fitted.messages()[0].message;
     assert!(note.starts_with("at -O2 the program needs ") && note.ends_with(" with -Os"), "{note}");
-    let refused = build(Level::Speed, small.len() - 1).messages();
-    assert!(refused[1].message.contains("bytes of flash, 1 more than"), "{refused:?}");
+    let refused = build(program, Level::Speed, small.len() - 2).messages();
+    assert!(refused[1].message.contains("bytes of flash, 2 more than"), "{refused:?}");
 }
 
 #[test]
