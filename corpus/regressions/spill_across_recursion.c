@@ -10,7 +10,7 @@ static uint32_t descend(uint8_t depth, uint32_t a, uint32_t b, uint32_t c, uint3
 {
     uint32_t inner;
     if (depth == 0) return a;
-    for (uint32_t *p = table; p != table + (sink & 1) + 2; p++) {
+    for (uint32_t *p = table, *end = table + (sink & 1) + 2; p != end; p++) {
         *p += a * b;
         note(*p ^ c);
     }
