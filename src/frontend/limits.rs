@@ -6,13 +6,17 @@ pub const FILE_BYTES: usize = 16 << 20;
 pub const SOURCE_TOKENS: usize = 8_000_000;
 /// Tokens that preprocessing leaves of one translation unit.
 pub const UNIT_TOKENS: usize = 2_000_000;
-/// Tokens that preprocessing reads, copies or makes for one translation unit.
+/// Tokens that preprocessing reads, copies or makes for one translation unit. A long token counts as several.
 pub const PREPROCESSOR_STEPS: usize = 8_000_000;
 pub const INCLUDE_DEPTH: usize = 200;
 /// Brackets, blocks, declarators, prefix operators and macro calls inside one another.
 pub const NESTING: usize = 256;
 /// Operators on the way from the top of an expression to an operand.
 pub const EXPRESSION_DEPTH: u32 = 10_000;
+/// Operators and operands in the whole program, implicit ones included.
+pub const EXPRESSION_NODES: usize = 3_000_000;
+/// Statements and `switch` arms in the Clight program.
+pub const CLIGHT_STATEMENTS: usize = 500_000;
 /// The parts of a type when it is written out without `typedef` names.
 pub const TYPE_PARTS: u32 = 4096;
 /// Bytes in an object, and elements in an array: the largest `size_t`.

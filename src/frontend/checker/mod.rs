@@ -35,6 +35,7 @@ pub struct Checker<'a> {
     strings: FxHashMap<Vec<u8>, SymbolId>,
     static_bytes: usize,
     expanded_values: usize,
+    nodes: usize,
     /// What the definition that is being read has used so far.
     pub references: Vec<Reference>,
     pub variable_uses: Vec<VariableId>,
@@ -66,6 +67,7 @@ impl<'a> Checker<'a> {
             strings: FxHashMap::default(),
             static_bytes: 0,
             expanded_values: 0,
+            nodes: 0,
             references: Vec::new(),
             variable_uses: Vec::new(),
             features: Features::default(),
@@ -111,6 +113,11 @@ impl<'a> Checker<'a> {
             has_effects |= operand.has_effects;
         });
         self.deepest = self.deepest.max(depth + 1);
+        self.nodes += 1;
+        if self.nodes == limits::EXPRESSION_NODES {
+            // The parser notices at the end of the statement, or at the next operator.
+            self.report.over_limit(span, "the number of operators and operands", limits::EXPRESSION_NODES);
+        }
         Expression { kind, ty, span, depth: depth + 1, has_effects, is_parenthesised: false }
     }
 
@@ -120,7 +127,7 @@ impl<'a> Checker<'a> {
             let limit = limits::EXPRESSION_DEPTH as usize;
             return Err(self.report.over_limit(expression.span, "the depth of this expression", limit));
         }
-        Ok(expression)
+        if self.report.is_stopped() { Err(Reported) } else { Ok(expression) }
     }
 
     /// Counts values that a short piece of source has been expanded to.

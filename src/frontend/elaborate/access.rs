@@ -232,6 +232,9 @@ impl Builder<'_, '_, '_> {
             untouched = 0;
         }
         for item in items {
+            if self.program.is_too_large() {
+                break;
+            }
             let part = |offset: u32, ty: Type| build::part(object.clone(), item.offset + offset, ty);
             let is_zero = item.offset >= untouched;
             match &item.content {

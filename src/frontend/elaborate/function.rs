@@ -132,7 +132,10 @@ impl<'p, 'a, 'r> Builder<'p, 'a, 'r> {
     }
 
     pub fn emit(&mut self, kind: StatementKind) {
-        self.code.push(Statement { place: self.place, kind });
+        self.program.statements += if let StatementKind::Switch { arms, .. } = &kind { arms.len() } else { 1 };
+        if !self.program.is_too_large() {
+            self.code.push(Statement { place: self.place, kind });
+        }
     }
 
     pub fn append(&mut self, statements: Vec<Statement>) {

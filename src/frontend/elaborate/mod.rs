@@ -20,6 +20,7 @@ use takt_semantics::table::Table;
 use self::function::Builder;
 use self::shapes::Shapes;
 use super::checker::Checker;
+use super::limits;
 use super::link::Linked;
 use super::report::Message;
 use super::symbols::{Body, Image, SymbolId};
@@ -28,14 +29,31 @@ use super::types::Type;
 
 pub fn program(linked: &Linked, checker: &mut Checker<'_>) -> clight::Program {
     let (shapes, globals, functions, symbols, pending, captured) = Default::default();
-    let mut program =
-        Program { check: checker, linked, shapes, globals, functions, symbols, pending, captured, jump_state: None };
+    let mut program = Program {
+        check: checker,
+        linked,
+        shapes,
+        globals,
+        functions,
+        symbols,
+        pending,
+        captured,
+        jump_state: None,
+        statements: 0,
+    };
     let start = Builder::entry(&mut program);
     let entry = program.functions.push(start);
     let mut done = 0;
-    while let Some(&symbol) = program.pending.get(done) {
+    while let Some(&symbol) = program.pending.get(done).filter(|_| !program.is_too_large()) {
         program.translate(symbol);
         done += 1;
+    }
+    if program.is_too_large() {
+        program.check.report.over_limit(
+            None,
+            "the number of statements that the program expands to",
+            limits::CLIGHT_STATEMENTS,
+        );
     }
     let Program { shapes, globals, functions, .. } = program;
     clight::Program {
@@ -60,11 +78,17 @@ struct Program<'a, 'r> {
     pending: Vec<SymbolId>,
     captured: FxHashMap<VariableId, Lvalue>,
     jump_state: Option<jumps::State>,
+    statements: usize,
 }
 
 impl Program<'_, '_> {
     fn family(&self) -> Family {
         self.check.types.family
+    }
+
+    /// Once this holds, translation only winds up.
+    fn is_too_large(&self) -> bool {
+        self.statements > limits::CLIGHT_STATEMENTS
     }
 
     fn ty(&mut self, ty: Type) -> clight::Type {

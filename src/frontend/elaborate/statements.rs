@@ -11,6 +11,9 @@ impl Builder<'_, '_, '_> {
     pub fn statements(&mut self, statements: &[Statement]) {
         let (place, depth) = (self.place, std::mem::take(&mut self.depth));
         for statement in statements {
+            if self.program.is_too_large() {
+                break;
+            }
             self.locate(statement.span);
             self.statement(&statement.kind);
         }

@@ -194,7 +194,6 @@ impl Parser<'_, '_> {
         for &token in &self.tokens[start..self.position] {
             let units = literals::code_units(token, width, self.check.report)?;
             bytes.extend(units.into_iter().flat_map(|unit| unit.to_le_bytes().into_iter().take(width.into())));
-            self.check.count_static_bytes(self.check.report.names.bytes(token.name).len(), token.span)?;
         }
         Ok((bytes, unit))
     }

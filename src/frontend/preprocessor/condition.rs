@@ -101,6 +101,7 @@ impl Preprocessor<'_> {
     fn prefix(&mut self, input: &mut Input, is_live: bool) -> Checked<Value> {
         let token = peek(input);
         input.pop_if(|token| token.kind != TokenKind::End);
+        self.spend_on_text(self.report.names.bytes(token.name).len(), token.span)?;
         match (token.kind, token.name) {
             (TokenKind::Identifier, name) => Ok((name == names::TRUE).into()),
             (TokenKind::Number, _) => match literals::number(token, self.report)? {

@@ -219,7 +219,7 @@ impl Preprocessor<'_> {
     }
 
     fn make_name(&mut self, text: &[u8], span: Span) -> Checked<Name> {
-        self.spend(text.len() / 8, span)?;
+        self.spend_on_text(text.len(), span)?;
         Ok(self.report.names.intern(text))
     }
 
@@ -236,7 +236,7 @@ impl Preprocessor<'_> {
                 TokenKind::String | TokenKind::Character => escape(spelling, &mut text),
                 _ => text.extend(spelling),
             }
-            self.spend((text.len() - length) / 8, span)?;
+            self.spend_on_text(text.len() - length, span)?;
         }
         text.push(b'"');
         Ok(Token::new(lexer::scan(&text).0, self.report.names.intern(&text), span))

@@ -175,6 +175,7 @@ impl<'a> Preprocessor<'a> {
         let mut tokens = Vec::new();
         loop {
             let token = self.next_expanded()?;
+            self.spend_on_text(self.report.names.bytes(token.name).len(), token.span)?;
             tokens.push(token);
             if token.kind == TokenKind::End {
                 return Ok(tokens);
@@ -195,6 +196,11 @@ impl<'a> Preprocessor<'a> {
             return Err(self.report.over_limit(span, what, limits::PREPROCESSOR_STEPS));
         }
         Ok(())
+    }
+
+    fn spend_on_text(&mut self, bytes: usize, span: Span) -> Checked<()> {
+        const BYTES_PER_STEP: usize = 8;
+        self.spend(bytes / BYTES_PER_STEP, span)
     }
 
     /// The next token, not expanded. It obeys the directives on the way, and fails only if the run has stopped.

@@ -121,6 +121,23 @@ fn sizes() {
 }
 
 #[test]
+fn program_size() {
+    let copies = format!("volatile struct {{ char a[32]; }} x, y; {}", in_main(&"x = y;".repeat(10_000)));
+    refused(&copies, "the number of statements that the program expands to");
+    let jumps = chain(1000, |this, _| format!("l{this}: goto *(v ? &&l{this} : p);"));
+    refused(&in_main(&jumps), "the number of statements that the program expands to");
+    let sums = format!("float f; {}", in_main(&format!("f = {}f;", "v + f * ".repeat(1000)).repeat(400)));
+    refused(&sums, "the number of operators and operands");
+    refused(
+        &format!("#define N 0.{}\nfloat a[] = {{{}}};", "1".repeat(1 << 20), "N,".repeat(100)),
+        "the number of tokens that macros",
+    );
+    let labels = chain(1 << 16, |this, _| format!("l{this}: &&l{this};"));
+    refused(&in_main(&labels), "the number of labels whose address is taken");
+    refused("typedef char wide __attribute__((vector_size(512)));", "the size of a vector must be from 1 to 256");
+}
+
+#[test]
 fn diagnostics() {
     let count = |body: &str| Project::of(AVR, in_main(&body.repeat(1000))).compile().0.diagnostics.len();
     assert_eq!(count("v = ;"), limits::ERRORS + 1);
