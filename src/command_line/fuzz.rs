@@ -13,7 +13,7 @@ use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 use takt::fuzz::reduce::reduce;
-use takt::fuzz::trial::Outcome;
+use takt::fuzz::trial::{Outcome, Symptom};
 use takt::fuzz::{Campaign, DEFAULT_MAX_CYCLES, Findings, Observer};
 use takt::wording::{counted, grouped};
 
@@ -77,7 +77,7 @@ pub fn fuzz(arguments: &Fuzz) -> Result<ExitCode> {
 
 enum News {
     Starting(u64),
-    Finished { seed: u64, has_failed: bool },
+    Finished { seed: u64, symptom: Option<Symptom> },
 }
 
 struct Reporter(Sender<News>);
@@ -89,7 +89,8 @@ impl Observer for Reporter {
     }
 
     fn finished(&self, seed: u64, outcome: &Outcome) {
-        let _ = self.0.send(News::Finished { seed, has_failed: matches!(outcome, Outcome::Failed(_)) });
+        let symptom = if let Outcome::Failed(fault) = outcome { Some(fault.symptom.clone()) } else { None };
+        let _ = self.0.send(News::Finished { seed, symptom });
     }
 }
 
@@ -102,9 +103,12 @@ fn watch(news: Receiver<News>, campaign: &Campaign<'_>) {
     loop {
         match news.recv_timeout(Duration::from_secs(1)) {
             Ok(News::Starting(seed)) => drop(running.insert(seed, Instant::now())),
-            Ok(News::Finished { seed, has_failed }) => {
+            Ok(News::Finished { seed, symptom }) => {
                 running.remove(&seed);
-                failures += u64::from(has_failed);
+                if let Some(symptom) = symptom {
+                    failures += 1;
+                    bar.suspend(|| tell(&format!("error: seed {seed}: {symptom}\n")));
+                }
                 bar.set_message(format!(", {}", counted(failures, "failure")));
                 bar.inc(1);
             }
@@ -132,12 +136,13 @@ fn save_failures(campaign: &Campaign<'_>, findings: &Findings, arguments: &Fuzz)
         let earlier: &mut usize = seen.entry(&fault.symptom).or_default();
         *earlier += 1;
         let path: &Path = &arguments.save.join(format!("{}-{seed}.c", campaign.chip.name));
-        tell(&format!("error: seed {seed}: {}; see {}\n", fault.symptom, path.display()));
         if *earlier <= arguments.reduce {
+            tell(&format!("reducing seed {seed}\n"));
             program = reduce(program.0, &trial, program.1)?;
         }
         fs::create_dir_all(&arguments.save).with_context(|| format!("cannot create {}", arguments.save.display()))?;
         let command = save(&program.0, &program.1, &trial, path, &[])?;
+        tell(&format!("note: to reproduce seed {seed}: {command}\n"));
         objects.push(json!({ "seed": seed, "symptom": fault.symptom.to_string(), "file": path, "command": command }));
     }
     Ok(objects)
