@@ -101,6 +101,9 @@ pub struct Cost {
     /// Runs the program, and adds how often each point was passed and the cycles spent there
     #[arg(long)]
     pub profile: bool,
+    /// Validates first, and gives the report only if all stages agree
+    #[arg(long)]
+    pub validate: bool,
     #[command(flatten)]
     pub common: Common,
 }

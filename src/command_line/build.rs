@@ -10,10 +10,10 @@ use takt_semantics::image::Image;
 
 use super::arguments::Build;
 use super::output::{deliver, print, report, tell};
-use super::{find_stage, status, validate::describe};
+use super::validate::{check, describe};
+use super::{find_stage, status};
 use takt::image_file::Format;
 use takt::pipeline::{Plan, compile};
-use takt::validate::{DEFAULT_MAX_CYCLES, validate};
 use takt::wording::grouped;
 use takt::{frontend, guard};
 
@@ -43,11 +43,7 @@ pub fn build(arguments: &Build) -> Result<ExitCode> {
         return Ok(status(compilation.failure.is_none()));
     }
 
-    let validation =
-        arguments.validate.then(|| validate(&compilation, common.max_cycles.unwrap_or(DEFAULT_MAX_CYCLES)));
-    if let Some(validation) = &validation {
-        report(&validation.messages(&compilation), &compilation.sources);
-    }
+    let validation = arguments.validate.then(|| check(&compilation, &compilation.products.stages, common));
     let is_valid = validation.as_ref().is_none_or(|validation| validation.is_ok());
     let Some(image) = compilation.image().filter(|_| is_valid) else { return Ok(ExitCode::FAILURE) };
     if let Some(format) = format {

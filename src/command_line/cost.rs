@@ -7,19 +7,33 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::arguments::{Cost, CostFormat};
-use super::output::{deliver, json_text, report, wants_colour};
+use super::output::{deliver, json_text, print, report, tell, wants_colour};
+use super::validate::{check, describe};
 use takt::cost_report::{CostReport, Listing};
 use takt::failure::diagnostic;
 use takt::frontend::Severity;
 use takt::pipeline::{Plan, compile};
 use takt::validate::DEFAULT_MAX_CYCLES;
 
-pub fn cost(Cost { files, format, output, profile, common }: &Cost) -> Result<ExitCode> {
+pub fn cost(Cost { files, format, output, profile, validate, common }: &Cost) -> Result<ExitCode> {
     let format = if common.json { CostFormat::Json } else { *format };
     ensure!(!(*profile && format == CostFormat::C), "--format c counts as it runs, so it takes no --profile");
-    let compilation = compile(&common.request(files), &common.options(), Plan::default());
+    let compilation =
+        compile(&common.request(files), &common.options(), Plan { keep_stages: *validate, ..Plan::default() });
     let (sources, options) = (&compilation.sources, &compilation.options);
     report(&compilation.messages(), sources);
+    let validation = validate.then(|| check(&compilation, &compilation.products.stages, common));
+    if let Some(validation) = &validation {
+        if !validation.is_ok() {
+            return Ok(ExitCode::FAILURE);
+        }
+        let agreement = validation.summary(|cycles| common.show_cycles(cycles)) + "\n";
+        match format {
+            CostFormat::Text => print(agreement)?,
+            CostFormat::C => tell(&agreement),
+            CostFormat::Json => {}
+        }
+    }
 
     let text = if format == CostFormat::C {
         let Some(text) = compilation.counting_c() else { return Ok(ExitCode::FAILURE) };
@@ -38,6 +52,9 @@ pub fn cost(Cost { files, format, output, profile, common }: &Cost) -> Result<Ex
         if format == CostFormat::Json {
             let mut object = serde_json::to_value(&costs)?;
             object["level"] = json!(options.level.flag());
+            if let Some(validation) = &validation {
+                object["validation"] = describe(validation);
+            }
             json_text(&common.complete(object))?
         } else {
             let is_coloured = output.is_none() && wants_colour(&io::stdout());

@@ -6,12 +6,13 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use super::arguments::Validate;
+use super::arguments::{Common, Validate};
 use super::output::{print, report};
 use super::{find_stage, status};
-use takt::pipeline::{Plan, compile};
+use takt::pipeline::{Compilation, Plan, compile};
 use takt::programs;
 use takt::simulate::Ending;
+use takt::stages::Snapshot;
 use takt::validate::{DEFAULT_MAX_CYCLES, Status, Validation, Verdict, validate_stages};
 use takt::wording::counted;
 
@@ -42,10 +43,15 @@ fn validate_one(files: &[PathBuf], Validate { until, common, .. }: &Validate) ->
     }
     let stages = &compilation.products.stages;
     let count = until.as_ref().and_then(|name| stages.position(name)).map_or(stages.len(), |last| last + 1);
-    let validation = validate_stages(&compilation, &stages[..count], common.max_cycles.unwrap_or(DEFAULT_MAX_CYCLES));
     report(&compilation.messages(), &compilation.sources);
-    report(&validation.messages(&compilation), &compilation.sources);
-    Ok(validation)
+    Ok(check(&compilation, &stages[..count], common))
+}
+
+/// Compares the stages, and reports what it finds wrong.
+pub(super) fn check(compilation: &Compilation, stages: &[Snapshot], common: &Common) -> Validation {
+    let validation = validate_stages(compilation, stages, common.max_cycles.unwrap_or(DEFAULT_MAX_CYCLES));
+    report(&validation.messages(compilation), &compilation.sources);
+    validation
 }
 
 fn validate_each(folder: &Path, arguments: &Validate) -> Result<ExitCode> {

@@ -95,6 +95,16 @@ fn the_listing_has_every_line_of_the_source() {
 }
 
 #[test]
+fn validate_comes_first_and_withholds_the_report_if_it_fails() {
+    let project = Project::new(SUM).with("b.c", "int a[2]; volatile int i = 2; int main(void) { return a[i]; }");
+    let [line, listing] = ["validate a.c", "cost a.c"].map(|command| project.takt(command).exits(0).output);
+    assert_eq!(project.takt("cost a.c --validate").exits(0).output, line + &listing);
+    assert_eq!(project.takt("cost a.c --validate --json").json()["validation"]["exit"], 45);
+    assert!(project.takt("cost a.c --validate --format c").says("stages agree").output.starts_with("/*"));
+    assert_eq!(project.takt("cost b.c --validate").exits(1).says("undefined behaviour").output, "");
+}
+
+#[test]
 fn the_counting_c_counts_the_images_cycles() {
     let project = Project::new(SUM).with(
         "check.c",
