@@ -1,6 +1,7 @@
 //! The passes that improve selected code, before and after allocation.
 
 mod bits;
+mod exchange;
 mod fuse;
 mod hoist;
 mod operands;
@@ -29,35 +30,35 @@ pub const FUSE: Pass<ertl::Program> = Pass { name: "fuse", run: fuse };
 pub const PEEPHOLE: Pass<ltl::Program> = Pass { name: "peephole", run: peephole };
 pub const SHORTEN: Pass<asm::Program> = Pass { name: "shorten", run: shorten };
 
-/// A second round joins what the removal of the first round's dead copies has brought together.
+/// The second `fuse` joins what the removal of dead copies has brought together.
 fn fuse(program: &mut ertl::Program, options: &Options) -> Result<(), Refusal> {
-    each_block(program, |block, _| bits::drop_masks(block));
-    each_block(program, operands::fold);
+    each_block(program, |block, live| {
+        bits::drop_masks(block);
+        operands::fold(block, live);
+    });
     clean_up(program, options)?;
-    for _ in 0..2 {
-        each_block(program, fuse::block);
-        clean_up(program, options)?;
-    }
+    each_block(program, fuse::block);
+    clean_up(program, options)?;
+    each_block(program, fuse::block);
     program.functions.values_mut().for_each(|function| resident::function(function, options.level));
     clean_up(program, options)?;
     each_block(program, peephole::block);
-    clean_up(program, options)
+    Ok(())
 }
 
 fn peephole(program: &mut ltl::Program, options: &Options) -> Result<(), Refusal> {
-    for _ in 0..2 {
-        each_block(program, peephole::block);
-        for function in program.functions.values_mut() {
-            steps::function(function, options.level);
-        }
-        clean_up(program, options)?;
-    }
+    each_block(program, peephole::block);
     for function in program.functions.values_mut() {
+        steps::function(function, options.level);
         hoist::function(function);
         resident::function(function, options.level);
     }
+    clean_up(program, options)?;
     each_block(program, peephole::block);
-    clean_up(program, options)
+    program.functions.values_mut().for_each(|function| steps::function(function, options.level));
+    clean_up(program, options)?;
+    program.functions.values_mut().for_each(exchange::function);
+    Ok(())
 }
 
 /// `clr a` is `mov a, #0` in the same time. It comes last, since the other passes know only moves.

@@ -42,5 +42,7 @@ crate::rules! {
         ShareZero,
         /// DPTR gets a near value by `inc dptr`.
         StepDataPointer,
+        /// `mov t, a; mov a, x` = `xch a, x`, with t and x renamed.
+        Exchange,
     }
 }

@@ -4,6 +4,7 @@
 //! one `inc r0` or `inc dptr` away; the addition that selection made for it is then dead.
 
 use std::convert::Infallible;
+use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
 use takt_semantics::chip::Family;
@@ -123,7 +124,7 @@ impl Walker {
     fn block(&mut self, statements: &[Statement], needs_accumulator: &[bool], keeps_constants: bool) -> Vec<Statement> {
         let mut done: Vec<Statement> = Vec::with_capacity(statements.len());
         // Where the low half of DPTR was set, if DPTR has not been used since, and what DPTR was before.
-        let mut half_set: Option<(usize, Pointer)> = None;
+        let mut half_set: Option<(Range<usize>, Pointer)> = None;
         for (index, statement) in statements.iter().enumerate() {
             let mut actions = vec![statement.action.clone()];
             let old_pointer = self.data_pointer();
@@ -136,18 +137,18 @@ impl Walker {
                         .and_then(plain)
                         .is_some_and(|(opcode, _, next)| opcode == Mov && next == source);
                     let value = self.read(source);
-                    if let Some((position, old)) = before.filter(|_| target == DPH)
+                    if let Some((setting, old)) = before.filter(|_| target == DPH)
                         && let low = self.read(named(DPL))
                         && let Some(steps) = self.step_pointer(old, self.pointer(low, value))
                     {
-                        done.remove(position);
+                        done.drain(setting);
                         self.set_data_pointer(old);
                         actions = Rule::StepDataPointer.gives(steps);
                     } else if let Some(better) = self.set(target, source, value, needs_accumulator[index], is_shared) {
                         actions = better;
                     }
-                    if target == DPL && actions.len() == 1 {
-                        half_set = Some((done.len(), old_pointer));
+                    if target == DPL {
+                        half_set = Some((done.len()..done.len() + actions.len(), old_pointer));
                     }
                 }
                 Some((MovPointer, _, Operand::Immediate(address))) => {

@@ -50,7 +50,7 @@ const BEFORE_ALLOCATION: [Subject; 6] = [
     one(Rule::StepCopy, &[0xAA, 6, 0xEA, 0x14, 0xFB, 0x74, 1, 0x9B, 0xFC]),
 ];
 
-const AFTER_ALLOCATION: [Subject; 19] = [
+const AFTER_ALLOCATION: [Subject; 21] = [
     // mov r4,r6; mov a,r4; add a,#2; mov r4,a
     one(Rule::StepInPlace, &[0xAC, 6, 0xEC, 0x24, 2, 0xFC]),
     // mov r4,r6; mov a,r4; inc a; mov r4,a; swap a; mov r5,a
@@ -75,6 +75,10 @@ const AFTER_ALLOCATION: [Subject; 19] = [
     one(Rule::MergeConstants, &[0xEE, 0x34, 3, 0x14, 0xFC]),
     // mov a,r6; add a,#0xbb; add a,#0x54; mov r4,a
     one(Rule::MergeConstants, &[0xEE, 0x24, 0xBB, 0x24, 0x54, 0xFC]),
+    // r3 = swap(r6); r4 = r3 - rl(r7) - carry
+    two(Rule::Exchange, &[0xEE, 0xC4, 0xFB, 0xEF, 0x23, 0xFA, 0xEB, 0x9A, 0xFC]),
+    // r5 = !r7; r3 = r6 + r6; r5 = rlc(r5); r4 = rlc(r3)
+    two(Rule::Exchange, &[0xEF, 0xF4, 0xFD, 0xEE, 0x2E, 0xFB, 0xED, 0x33, 0xFD, 0xEB, 0x33, 0xFC]),
     // mov dpl,#1; mov dph,#2
     one(Rule::JoinHalves, &[0x75, 0x82, 1, 0x75, 0x83, 2]),
     // mov b,r6; mov r3,b; mov a,#1; subb a,r3; mov r4,a

@@ -8,7 +8,7 @@ use takt_semantics::graph::{Action, Terminator as Exit};
 use takt_semantics::isa::{self, Constant, Flow, Instruction, Machine, Physical};
 use takt_semantics::ltl;
 use takt_semantics::marks::Marks;
-use takt_semantics::operators::Binary::{And, Or, Xor};
+use takt_semantics::operators::Binary::{And, DivideUnsigned, Or, RemainderUnsigned, Xor};
 use takt_semantics::operators::{Width, mask};
 use takt_semantics::rtl::{
     Base, Block, Expression, Function, Inlining, Memory, Operand, Operation, Program, Terminator,
@@ -165,6 +165,17 @@ fn check_accesses(level: Level) {
     }
 }
 
+/// The solver does not look into a quotient.
+fn check_byte_division(level: Level) {
+    let mut subject = Subject::new(level, Globals::default(), [1, 1], |emitter, [left, right]| {
+        let parts = [DivideUnsigned, RemainderUnsigned].map(|operator| emitter.binary(operator, left, right));
+        emitter.concatenate(&parts)
+    });
+    for (left, right) in (0..256).flat_map(|left| (1..256).map(move |right| (left, right))) {
+        assert_eq!(subject.run([left, right]), left / right + 256 * (left % right));
+    }
+}
+
 fn check_updates(level: Level) {
     for (operator, value) in
         [And, Or, Xor].into_iter().flat_map(|operator| [0x10, 0xEF, 0x3C].map(|value| (operator, value)))
@@ -276,6 +287,7 @@ fn check_blocks(level: Level) {
 pub fn check_rules(checks: &mut Checks) {
     for level in LEVELS {
         check_operators(&options(level), checks);
+        checks.prove(|| check_byte_division(level));
         checks.prove(|| check_updates(level));
         checks.prove(|| check_steps(level));
         checks.sample(|| [check_accesses, check_indices, check_blocks].into_iter().for_each(|check| check(level)));
