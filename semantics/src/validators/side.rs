@@ -225,12 +225,14 @@ impl<'a> Side<'a> {
     }
 
     /// Memory after a store. Neighbouring stores to known addresses are sorted, so that their order does not matter.
+    /// A store hides the one before it at the same address.
     fn stored(&self, space: Space, mut memory: TermId, address: TermId, value: TermId) -> TermId {
         const MOST_PASSED: usize = 64;
         let mut stores = Vec::new();
         while let Some((Operator::Unknown { tag, .. }, [before, target, old])) = self.shared.terms.shape(memory)
             && tag == STORE + space as u32
-            && target.as_number().zip(address.as_number()).is_some_and(|(target, address)| target >= address)
+            && (target == address
+                || target.as_number().zip(address.as_number()).is_some_and(|(target, address)| target > address))
             && stores.len() < MOST_PASSED
         {
             stores.extend((target != address).then_some((target, old)));

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use super::Generator;
 use super::expressions::Number;
 use super::places::{Lifetime, STATIC};
+use super::profile::Feature;
 use super::types::{Integer, Type};
 
 /// A recursive function's first parameter falls with each call, from below this.
@@ -96,12 +97,15 @@ impl Generator {
         self.body.recursive_calls += u32::from(matches!(target, Target::Again(_)));
         let reach = if matches!(signature.result, Some(Type::Pointer(_))) { reach } else { self.body.depth };
         let depth = if signature.parameters.len() > 4 { 0 } else { depth };
+        let has_constants = self.has(Feature::ConstantArguments);
         let arguments = signature.parameters.iter().enumerate().map(|(position, of)| match (&target, position) {
             (Target::Again(_), 0) => "depth - 1".into(),
             (_, 0) if signature.is_recursive => self.index(RECURSION_DEPTH, 1),
             _ if signature.named.is_some_and(|named| position >= named) && !matches!(of, Type::Record(_)) => {
                 format!("({of}){}", self.value(of, reach, depth))
             }
+            // Constants that differ between calls invite a copy of the callee for each.
+            _ if has_constants && of.is_integer() && position % 2 == 0 => self.random.below(3).to_string(),
             _ => self.value(of, reach, depth),
         });
         let arguments = arguments.collect::<Vec<String>>().join(", ");

@@ -13,7 +13,7 @@ impl Generator {
         let random = &self.random;
         let (operator, count) = (random.pick(&self.profile.operators), random.within(1..=bits - 1));
         let (first, second) = (self.constant(of), self.constant(of));
-        let (result, text) = match random.below(22) {
+        let (result, text) = match random.below(24) {
             0 => (plain, format!("({a} << {count}) {} ({a} >> {})", random.pick(&["|", "|", "^", "+"]), bits - count)),
             1 => (plain, format!("{a} << ({y} & {0}) | {a} >> (-{y} & {0})", bits - 1)),
             2 => (of, format!("{x} {} {y} ? {x} : {y}", random.pick(&COMPARISONS))),
@@ -46,6 +46,8 @@ impl Generator {
                 let pair = [(); 2].map(|()| random.pick(&["+", "-", "&", "|", "^"]));
                 (of, format!("({x} {} {y}) {} {}", pair[0], pair[1], random.pick(&[&x, &y])))
             }
+            22 => (Integer::BYTE, format!("((u8){x} + {} >> 8) + {y} + {count}", Integer::WORD.literal(count.into()))),
+            23 => (Integer::BYTE, format!("(u8)(((u8){x} + {}) >> 8) + {count}", self.constant(Integer::WORD))),
             20 => (of, format!("{} {} {}", self.combine(&x, operator, 0), self.random.pick(&COMPARISONS), first)),
             _ => {
                 let inner = self.combine(&x, operator, 0);

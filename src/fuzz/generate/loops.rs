@@ -31,7 +31,7 @@ impl Generator {
         Some(self.random.pick(&[1, 2, 2, 3, 3, 4, 4, 5, 7, 8, 8, 9, 12, 16, 20])).filter(|&trips| self.has_time(trips))
     }
 
-    fn has_time(&self, trips: u32) -> bool {
+    pub(super) fn has_time(&self, trips: u32) -> bool {
         self.body.weight * trips <= MAX_WEIGHT && self.body.has_time_for(trips * 8)
     }
 

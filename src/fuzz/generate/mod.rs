@@ -22,6 +22,7 @@ mod declarations;
 mod expressions;
 mod functions;
 mod idioms;
+mod kernels;
 mod library;
 mod loops;
 mod places;

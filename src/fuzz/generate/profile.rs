@@ -23,6 +23,7 @@ pub enum Feature {
     FunctionPointers,
     VariableArguments,
     ManyArguments,
+    ConstantArguments,
     /// Many values live at once.
     Pressure,
     /// Objects and frames past what short offsets reach.
@@ -39,7 +40,7 @@ pub enum Feature {
 }
 
 /// How many programs in a hundred have each feature. Those that bring in much of the library are rare.
-const CHANCES: [(Feature, u32); 26] = [
+const CHANCES: [(Feature, u32); 27] = [
     (Feature::Basics, 100),
     (Feature::Loops, 70),
     (Feature::Arrays, 60),
@@ -57,6 +58,7 @@ const CHANCES: [(Feature, u32); 26] = [
     (Feature::FunctionPointers, 15),
     (Feature::VariableArguments, 7),
     (Feature::ManyArguments, 10),
+    (Feature::ConstantArguments, 10),
     (Feature::Pressure, 15),
     (Feature::LargeObjects, 10),
     (Feature::DynamicFrames, 7),

@@ -23,7 +23,7 @@ const MAX_NESTING: u32 = 7;
 
 type Make = fn(&mut Generator) -> Option<()>;
 
-const SIMPLE: [Choice<Make>; 13] = [
+const SIMPLE: [Choice<Make>; 18] = [
     (30, Basics, |this| this.assignment().map(|(text, _)| emit!(this, "{text};"))),
     (14, Basics, Generator::declaration),
     (10, Basics, Generator::call_statement),
@@ -34,6 +34,11 @@ const SIMPLE: [Choice<Make>; 13] = [
     (8, Feature::Floats, Generator::copy),
     (12, Feature::Ports, Generator::port_access),
     (2, Feature::Idioms, Generator::swap),
+    (6, Feature::Idioms, Generator::diamond),
+    (3, Feature::Idioms, Generator::small_update),
+    (2, Feature::Idioms, Generator::bit_loop),
+    (3, Feature::Switches, Generator::look_up),
+    (3, Feature::Arrays, Generator::copy_loop),
     (8, Feature::Strings, Generator::block_operation),
     (3, Feature::Builtins, Generator::checked_arithmetic),
     (3, Feature::FunctionPointers, Generator::retarget),
