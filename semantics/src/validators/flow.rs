@@ -2,6 +2,7 @@
 //! forgetting a value or merging elsewhere can only lose a proof.
 
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::listing::{Listing, Node, NodeId};
@@ -45,7 +46,7 @@ pub fn analyse(subject: &Subject<'_>, routine: &Routine<'_>) -> Flow {
     // Inner conditionals come first.
     for &id in &postorder {
         if let Node::Branch { ways, .. } = listing.nodes[id] {
-            flow[id].meeting = meeting(listing, &flow, id, ways);
+            flow[id].meeting = meeting(listing, &flow, ways);
         }
     }
     for meeting in postorder.iter().filter_map(|&id| flow[id].meeting).collect::<Vec<NodeId>>() {
@@ -100,17 +101,21 @@ pub fn last_join(listing: &Listing, flow: &Flow, start: NodeId, counts_start: bo
     path.skip(usize::from(!counts_start)).filter(|&id| flow[id].is_join).last()
 }
 
-fn meeting(listing: &Listing, flow: &Flow, branch: NodeId, ways: [NodeId; 2]) -> Option<NodeId> {
-    // Both ways advance in order of rank, so neither can pass the meeting or go round a loop.
-    let mut ends = ways;
-    while ends[0] != ends[1] {
-        let which = usize::from(flow[ends[1]].rank < flow[ends[0]].rank);
-        let behind = &mut ends[which];
-        let is_quiet = !matches!(listing.nodes[*behind], Node::Mark { .. }) && flow[*behind].rank > flow[branch].rank;
-        *behind =
-            straight_on(listing, flow, *behind).filter(|&next| is_quiet && flow[next].rank > flow[*behind].rank)?;
+/// The two ways advance in turn, until one steps where the other has been.
+fn meeting(listing: &Listing, flow: &Flow, ways: [NodeId; 2]) -> Option<NodeId> {
+    let mut visitors: FxHashMap<NodeId, usize> = FxHashMap::default();
+    let mut ends = ways.map(Some);
+    while ends != [None; 2] {
+        for (way, end) in ends.iter_mut().enumerate() {
+            let Some(id) = *end else { continue };
+            *end = match visitors.insert(id, way) {
+                Some(visitor) if visitor != way => return Some(id),
+                None if !matches!(listing.nodes[id], Node::Mark { .. }) => straight_on(listing, flow, id),
+                _ => None,
+            };
+        }
     }
-    Some(ends[0])
+    None
 }
 
 fn find_spins(listing: &Listing, flow: &mut Flow, nodes: &[NodeId]) {

@@ -133,7 +133,13 @@ impl Interface {
 }
 
 pub fn listing(code: &Code<'_>, source: &ltl::Program, id: FunctionId) -> Result<Listing, String> {
+    let statements = source.functions[id].blocks.values().flat_map(|block| &block.statements);
+    let indirect_arguments = statements.fold(RegisterSet::default(), |all, statement| match &statement.action {
+        graph::Action::Call(call) if call.callee.is_none() => all | call.arguments,
+        _ => all,
+    });
     let mut reader = Reader {
+        indirect_arguments,
         code,
         source,
         nodes: PrimaryMap::new(),
@@ -151,6 +157,8 @@ pub fn listing(code: &Code<'_>, source: &ltl::Program, id: FunctionId) -> Result
 struct Reader<'a> {
     code: &'a Code<'a>,
     source: &'a ltl::Program,
+    /// All that the function passes in any indirect call.
+    indirect_arguments: RegisterSet,
     nodes: PrimaryMap<NodeId, Node>,
     lines: FxHashMap<usize, NodeId>,
     /// Marks that hang on several ways into one line are one node again.
@@ -234,12 +242,7 @@ impl Reader<'_> {
                 return Err("an indirect call lacks a target".into());
             }
             None => {
-                let arguments = self
-                    .source
-                    .address_taken
-                    .iter()
-                    .fold(RegisterSet::default(), |all, &id| all | interface(id).arguments);
-                let arguments = arguments | self.source.family.instruction_set().call_pointer.into_iter().collect();
+                let arguments = self.indirect_arguments;
                 self.nodes.push(Node::Call {
                     callee: Callee::Through(instruction),
                     arguments,
