@@ -1,5 +1,6 @@
 //! The subjects that every target must get right: each operator, at widths from 1 to 8.
 
+use takt_semantics::chip::Family;
 use takt_semantics::operators::{Binary, Comparison, Width, bits};
 use takt_semantics::rtl::{Condition, Expression, Operand};
 
@@ -163,14 +164,14 @@ impl Checker<'_> {
             let is_signed = matches!(operator, Binary::DivideSigned | Binary::RemainderSigned);
             let half = width.div_ceil(2);
             for (dividend, divisor) in [(width, width), (width, half), (half, width)] {
-                self.check(width == 1 && !is_signed, width, |subject| {
+                self.check(width == 1 && !is_signed && self.options.chip.family == Family::Avr, width, |subject| {
                     let (left, right) =
                         (subject.extended(dividend, is_signed, width), subject.extended(divisor, is_signed, width));
                     Expression::Binary(operator, left, subject.with_constant(Binary::Or, right, 2, width))
                 });
             }
             for constant in [10, 200] {
-                self.check(width == 1 && !is_signed, width, |subject| {
+                self.check(width == 1 && !is_signed && self.options.chip.family == Family::Avr, width, |subject| {
                     Expression::Binary(operator, subject.parameter(width), Operand::constant(constant, width))
                 });
             }
