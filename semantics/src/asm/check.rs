@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::{Line, Names, Program};
 use crate::chip::{Chip, Family};
 use crate::data::Space;
-use crate::isa::{Base, Constant, Effect, Instruction, RegisterName};
+use crate::isa::{Base, Constant, Effect, Instruction, Operand, RegisterName};
 use crate::marks::{Mark, Marks};
 use crate::trace::Malformed;
 
@@ -89,8 +89,13 @@ pub(crate) fn check_instruction<R: RegisterName>(
     if instruction.opcode.family() != family {
         return Err("it is of another instruction set".into());
     }
-    if instruction.form().is_none() {
-        return Err("no form admits its operands".into());
+    let form = instruction.form().ok_or("no form admits its operands")?;
+    for (position, operand) in instruction.operands.into_iter().enumerate() {
+        if let Operand::Immediate(constant) | Operand::Address(constant) = operand
+            && constant.as_number().is_some_and(|number| !form.holds(position, number))
+        {
+            return Err("a number is out of range".into());
+        }
     }
     let mut all_exist = true;
     instruction.map(|register| register, |constant: Constant| all_exist &= exists(constant.base));

@@ -61,6 +61,8 @@ fn malformed_assembly_is_refused() {
         assert!(error.reason.contains(reason), "{}", error.reason);
     };
     refuses(|sketch| _ = sketch.emit(Ldi, [register(1), number(0)]), "`ldi r1, 0`: no form admits");
+    refuses(|sketch| _ = sketch.emit(Ldi, [register(16), number(256)]), "out of range");
+    refuses(|sketch| _ = sketch.emit(In, [register(16), address(0x1F)]), "out of range");
     refuses(|sketch| _ = sketch.emit(mcs51::Opcode::Nop, []), "another instruction set");
     refuses(|sketch| _ = sketch.jump(anchor(5)), "does not have");
     refuses(|sketch| _ = sketch.emit(Rjmp, [Operand::Target(Constant::new(anchor(0), 2))]), "has an offset");

@@ -210,6 +210,12 @@ impl Form {
         (0..Physical::COUNT as u16).map(Physical).filter(|&name| self.register_bits(position, name).is_some()).collect()
     }
 
+    /// Whether the immediate or address at `position` can be this number.
+    pub fn holds(&self, position: usize, number: u32) -> bool {
+        let base = if let Field::Address(base) = self.fields[position] { base } else { 0 };
+        number.checked_sub(base).is_some_and(|bits| bits >> self.holes[position].count_ones() == 0)
+    }
+
     /// Whether the operands are of the right kinds, and the physical registers among them in range.
     /// Constants are not looked at.
     pub fn admits<R: RegisterName, K: Copy>(&self, instruction: &Instruction<R, K>) -> bool {
