@@ -64,6 +64,10 @@ fn setting(name: &str, default: u64) -> u64 {
 
 #[test]
 fn every_fault_that_changes_behaviour_is_blamed_on_its_pass() {
+    takt::guard::with_deep_stack(inject);
+}
+
+fn inject() {
     let (count, seed) = (setting("TAKT_FAULTS", DEFAULT_FAULTS), setting("TAKT_SEED", 0));
     let levels = [Level::Speed, Level::Size, Level::Plain];
     let builds: Vec<(&str, &str, Level)> = (0..)
