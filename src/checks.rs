@@ -9,13 +9,14 @@ use takt_semantics::data::{Addresses, Globals, Location};
 use takt_semantics::image::Image;
 use takt_semantics::trace::Malformed;
 use takt_semantics::validators::{
-    Subject, World, check_encoding, check_equivalent, check_placement, check_rtl_placement,
+    Subject, World, check_encoding, check_equivalent, check_labelling, check_placement, check_rtl_placement,
 };
-use takt_semantics::{asm, ertl, ltl};
+use takt_semantics::{asm, clight, ertl, ltl};
 
 use crate::failure::Failure;
 use crate::guard;
 use crate::pass::Refusal;
+use crate::pipeline::LABELLING;
 use crate::stages::{Language, Program, Snapshot};
 
 /// The languages whose stages must be kept, since they are validated at the image's addresses.
@@ -24,6 +25,12 @@ pub const LANGUAGES: Range<Language> = Language::Ertl..Language::Image;
 /// What needs no image.
 pub fn validate_at_once(program: &dyn Any, chip: &Chip) -> Result<(), Malformed> {
     program.downcast_ref().map_or(Ok(()), |program| check_rtl_placement(program, chip))
+}
+
+/// `labelled` is `None` if the build ended before labelling.
+pub fn validate_labelling(source: &clight::Program, labelled: Option<&clight::Program>) -> Result<(), Failure> {
+    let checked = labelled.map_or(Ok(()), |labelled| check_labelling(source, labelled));
+    checked.map_err(|objection| Failure::of(LABELLING, Refusal::Internal(objection)))
 }
 
 /// A stage that differs from the one before it.

@@ -117,9 +117,10 @@ impl Compilation {
         };
         self.products = build.products;
         if matches!(self.failure, None | Some(Failure::Internal { .. })) {
-            let Products { stages, image, .. } = &self.products;
-            self.failure =
-                checks::validate_back_end(stages, image.as_ref(), &self.options.chip).err().or(self.failure.take());
+            let Products { stages, labelled, image, .. } = &self.products;
+            let checked = checks::validate_labelling(source, labelled.as_deref())
+                .and_then(|()| checks::validate_back_end(stages, image.as_ref(), &self.options.chip));
+            self.failure = checked.err().or(self.failure.take());
         }
         let Some(Failure::TooLarge(excess)) = &mut self.failure else { return };
         // The entry function is large only if `main` has been inlined into it.

@@ -94,7 +94,7 @@ impl Machine {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn register<R: RegisterName>(&mut self, name: R) -> &mut u8 {
         match name.as_physical() {
             Some(Physical(number @ ..0x80)) => &mut self.data[usize::from(number)],
@@ -107,7 +107,7 @@ impl Machine {
     }
 
     /// A byte of memory, with no event.
-    #[inline]
+    #[inline(always)]
     pub fn cell(&mut self, location: Location) -> Option<&mut u8> {
         let memory: &mut [u8] = match location.space {
             Space::Data | Space::Generic => &mut self.data,
@@ -123,28 +123,33 @@ impl Machine {
     }
 
     /// A read by an instruction's operand.
-    #[inline]
+    #[inline(always)]
     pub fn load(&mut self, location: Location) -> u8 {
         let value = self.cell(location).map_or(0, |cell| *cell);
         if self.watch.reads {
-            self.events.push(Event::Read(Access { location: Some(location), value, unknown: 0 }));
+            self.record(Event::Read, location, value);
         }
         value
     }
 
     /// A write by an instruction's operand.
-    #[inline]
+    #[inline(always)]
     pub fn store(&mut self, location: Location, value: u8) {
         if let Some(cell) = self.cell(location) {
             *cell = value;
         }
         if self.watch.writes {
-            self.events.push(Event::Write(Access { location: Some(location), value, unknown: 0 }));
+            self.record(Event::Write, location, value);
         }
     }
 
+    #[cold]
+    fn record(&mut self, event: fn(Access) -> Event, location: Location, value: u8) {
+        self.events.push(event(Access { location: Some(location), value, unknown: 0 }));
+    }
+
     /// The status register, which the masks of a `Definition` refer to.
-    #[inline]
+    #[inline(always)]
     pub fn flags(&mut self) -> &mut u8 {
         match self.family {
             Family::Avr => &mut self.data[0x5F],

@@ -1,6 +1,6 @@
-//! Checks, for all inputs, every pass after instruction selection.
+//! Checks, for all inputs, [`labelling`] and every pass after instruction selection.
 //!
-//! Each stage becomes a [`Subject`]: one [`listing`] for each function, whatever the IR, at the image's addresses.
+//! Each stage of the back end becomes a [`Subject`]: one [`listing`] for each function, whatever the IR, at the image's addresses.
 //! - [`equivalence`] shows that two subjects have the same trace.
 //! - [`placement`] shows that nothing live overlaps in RAM.
 //! - [`start_up`] shows that the assembly begins in the state that LTL assumes.
@@ -11,6 +11,7 @@ mod equivalence;
 mod flow;
 mod from_asm;
 mod from_graph;
+mod labelling;
 mod listing;
 mod placement;
 mod probe;
@@ -23,5 +24,6 @@ mod summary;
 
 pub use encoding::check_encoding;
 pub use equivalence::check_equivalent;
+pub use labelling::check_labelling;
 pub use placement::{check_placement, check_rtl_placement};
 pub use subject::{Subject, World};
