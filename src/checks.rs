@@ -48,6 +48,8 @@ pub fn validate_back_end(stages: &[Snapshot], image: Option<&Image>, chip: &Chip
         .filter_map(|stage| Some(Step { name: &stage.name, program: stage.program.as_deref()? }))
         .collect();
     let Some(last) = steps.last() else { return Ok(()) };
+    // Every stage is checked at the final addresses, so a pass that moves an object must be found first.
+    steps.windows(2).try_for_each(|pair| pair[1].keeps_addresses_of(&pair[0]))?;
     let addresses = image.map_or_else(|| invent_addresses(last), |image| image.addresses.clone());
     let external_stack = (chip.family == Family::Mcs51).then_some(crate::mcs51::EXTERNAL_STACK);
     let world = World { chip, addresses: &addresses, external_stack };
@@ -85,6 +87,15 @@ impl<'a> Step<'a> {
             (_, Some(program), _) => Subject::of_ltl(program, world),
             (.., Some((program, source))) => Subject::of_asm(program, source, world),
             _ => unreachable!("the steps are ERTL, LTL, and assembly after LTL"),
+        }
+    }
+
+    fn keeps_addresses_of(&self, before: &Self) -> Result<(), Failure> {
+        let Some((old, new)) = before.globals().zip(self.globals()) else { return Ok(()) };
+        let mut placed = old.iter().filter(|(_, global)| global.address.is_some());
+        match placed.find(|&(id, global)| new.get(id).is_some_and(|later| later.address != global.address)) {
+            Some((_, global)) => Err(Failure::of(self.name, Refusal::internal(&global.name, "the object moved"))),
+            None => Ok(()),
         }
     }
 

@@ -4,7 +4,8 @@
 //! uses neither `validate` nor a static validator. Each fault that counts must be blamed on its pass: after instruction
 //! selection by a plain build, and before that by `validate`.
 //!
-//! `TAKT_FAULTS=20000 TAKT_SEED=7 cargo test --release --test injection -- --nocapture` makes a longer run.
+//! `TAKT_FAULTS=20000 TAKT_SEED=7 cargo test --release --test injection -- --nocapture` makes a longer run, and
+//! `TAKT_ONLY` repeats the fault with one number.
 
 mod clight;
 mod machine;
@@ -98,6 +99,7 @@ fn inject() {
     let outcomes: Vec<(&str, Kind, Result<(), String>)> = plan
         .into_par_iter()
         .with_max_len(1)
+        .filter(|&(number, _)| setting("TAKT_ONLY", number) == number)
         .map(|(number, (&pass, stages))| {
             let fault = find_fault(stages, &mut Random::new(seed << 32 | number));
             (pass, fault.kind, fault.is_blamed_rightly().map_err(|report| format!("fault {number}: {report}")))
@@ -109,10 +111,11 @@ fn inject() {
         *by_pass.entry(pass).or_default() += 1;
         *by_kind.entry(kind).or_default() += 1;
     }
-    println!("{count} faults in {} passes\n{by_pass:?}\n{by_kind:?}", by_pass.len());
+    let injected = outcomes.len();
+    println!("{injected} faults in {} passes\n{by_pass:?}\n{by_kind:?}", by_pass.len());
     let missed: Vec<String> = outcomes.into_iter().filter_map(|(.., outcome)| outcome.err()).collect();
-    assert!(missed.is_empty(), "{} of {count} faults were not blamed on their pass\n\n{}", missed.len(), missed.join("\n"));
-    if count >= DEFAULT_FAULTS {
+    assert!(missed.is_empty(), "{} of {injected} faults were not blamed on their pass\n\n{}", missed.len(), missed.join("\n"));
+    if injected >= DEFAULT_FAULTS as usize {
         assert_eq!((by_pass.len(), by_kind.len()), (passes.values().map(BTreeMap::len).sum(), KINDS.len()));
     }
 }

@@ -1,7 +1,8 @@
 //! The reference interpreter of ERTL and LTL.
 //!
 //! The blocks are first laid end to end, with their constants resolved. A call pushes a token where the chip would
-//! push its return address. A return demands that token, the caller's stack pointer, and the preserved registers.
+//! push its return address. A return demands that token, the caller's stack pointer, the preserved registers, and
+//! the reserved ones, such as the pointer of the 8051's external stack.
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
@@ -29,7 +30,9 @@ pub(super) struct Interpreter<R> {
     /// Of the latest step.
     previous: usize,
     activations: Vec<Activation>,
-    /// What the preserved registers held at the entry of each activation.
+    /// The registers that `setup` writes. Every function leaves them as it found them.
+    reserved: Vec<Physical>,
+    /// What the reserved and then the preserved registers held at the entry of each activation.
     promised: Vec<u8>,
     /// The virtual registers of activations that have ended, kept for their memory.
     spare: Vec<Vec<u8>>,
@@ -72,6 +75,8 @@ impl<R: RegisterName> Interpreter<R> {
         for instruction in &program.setup {
             machine.execute(&instruction.map(|register| register, |constant| running::resolve(constant, addresses)));
         }
+        let accesses = program.setup.iter().flat_map(Instruction::accesses);
+        let reserved = accesses.filter(|(_, role)| role.writes()).map(|(register, _)| register).collect();
         let mut layout = Layout { addresses, steps: Vec::new(), places: Vec::new(), gotos: Vec::new() };
         let mut routines: SecondaryMap<FunctionId, Routine> = SecondaryMap::new();
         for (id, function) in program.functions.iter() {
@@ -93,6 +98,7 @@ impl<R: RegisterName> Interpreter<R> {
             previous: entry.entry,
             routines,
             activations: Vec::new(),
+            reserved,
             promised: Vec::new(),
             spare: Vec::new(),
         }
@@ -157,7 +163,7 @@ impl<R: RegisterName> Interpreter<R> {
             stack_pointer: machine.stack_pointer(),
             callers_virtuals: std::mem::replace(&mut machine.virtuals, virtuals),
         });
-        self.promised.extend(routine.preserved.iter().map(|&register| *machine.register(register)));
+        self.promised.extend(self.reserved.iter().chain(&routine.preserved).map(|&register| *machine.register(register)));
         machine.push_return_address(self.previous as u16);
         self.position = routine.entry;
         Ok(())
@@ -183,7 +189,7 @@ impl<R: RegisterName> Interpreter<R> {
         if token != activation.call as u16 {
             return Err(format!("the return address of `{name}` has been overwritten"));
         }
-        for &register in preserved.iter().rev() {
+        for &register in self.reserved.iter().chain(preserved).rev() {
             if self.promised.pop() != Some(*machine.register(register)) {
                 let register = (machine.family.instruction_set().register_name)(register);
                 return Err(format!("`{name}` does not preserve {register}"));

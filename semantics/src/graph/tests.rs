@@ -143,6 +143,11 @@ fn a_table_takes_the_entry_that_its_index_numbers() {
 fn a_return_checks_the_convention() {
     fails(run(|program| part(program, 2).statements.clear()), "`sum` does not preserve r2");
     fails(run(|program| insert(program, 2, execute(Push, [register(0)]))), "returns with the stack pointer at");
+    let reserve = |number: u16| {
+        run(|program| program.setup.push(Instruction::new(Clr, [register(number)])))
+    };
+    assert_eq!(reserve(5), run(|_| ()));
+    fails(reserve(24), "`sum` does not preserve r24");
     let overwrite = |program: &mut Program| {
         insert(program, 2, execute(Push, [register(0)]));
         insert(program, 2, execute(Pop, [register(3)]));
