@@ -30,8 +30,8 @@ pub(super) struct Step {
 
 pub(super) struct Findings {
     pub ending: Ending,
-    /// Whether it is the image that is stuck, for want of stack, and not the reference.
-    pub is_out_of_stack: bool,
+    /// The event that the image was to give when its stack overflowed.
+    pub overflow: Option<Step>,
     pub output: Vec<u8>,
     pub remarks: Vec<(Place, String)>,
     /// Where the image left the reference.
@@ -48,6 +48,8 @@ pub(super) struct Leader<'a> {
     /// The image's run until it differs, and the index of its stage if that is being compared.
     image: Option<Follower<'a, Simulator<'a>, NoInputs>>,
     image_index: Option<usize>,
+    /// Whether the image passed its checks. If not, an overflow of its stack is not the program's doing.
+    is_built: bool,
     /// Until it rejects a label.
     walker: Option<Walker<'a>>,
     position: u64,
@@ -63,6 +65,7 @@ impl<'a> Leader<'a> {
         source: &'a dyn Stage,
         image_index: Option<usize>,
         automaton: Option<&'a Automaton>,
+        is_built: bool,
     ) -> Self {
         let marks = setting.image.map(|image| &image.certificate.marks);
         Self {
@@ -70,13 +73,14 @@ impl<'a> Leader<'a> {
             reference: setting.start(source),
             image: setting.start_image().map(|stream| Follower::new(stream, marks)),
             image_index,
+            is_built,
             walker: image_index.and(automaton).map(Walker::new),
             position: 0,
             spinning_since: None,
             is_over: false,
             findings: Findings {
                 ending: Ending::Limit,
-                is_out_of_stack: false,
+                overflow: None,
                 output: Vec::new(),
                 remarks: Vec::new(),
                 parting: None,
@@ -97,8 +101,8 @@ impl<'a> Leader<'a> {
                     let used_invented_address = execution.used_invented_address();
                     let step = Step { event, place: execution.place(), position: self.position, used_invented_address };
                     if let Err(overflow) = self.follow_with_image(step) {
-                        // The other stages do not watch their stacks, so from here on they mean nothing.
-                        self.findings.is_out_of_stack = true;
+                        // ERTL and what follows do not watch their stacks, so from here on they mean nothing.
+                        self.findings.overflow = Some(step);
                         Some(Ending::Stuck(overflow))
                     } else {
                         batch.push(step);
@@ -149,7 +153,7 @@ impl<'a> Leader<'a> {
         image.stream.execution.output.clear();
         match image.follow(step.event) {
             Ok(()) => {}
-            Err(Departure { found: Err(reason), place }) if reason.starts_with(STACK_OVERFLOW) => {
+            Err(Departure { found: Err(reason), place }) if self.is_built && reason.starts_with(STACK_OVERFLOW) => {
                 return Err(Stuck { place, reason });
             }
             Err(departure) => {

@@ -178,7 +178,13 @@ impl Validation {
             .collect();
         let Some((_, source)) = programs.clone().nth(reference) else { return };
         let image_index = stages.iter().position(|stage| stage.language == Language::Image);
-        let mut leader = Leader::new(setting, source, image_index, compilation.products.automaton.as_ref());
+        let mut leader = Leader::new(
+            setting,
+            source,
+            image_index,
+            compilation.products.automaton.as_ref(),
+            compilation.failure.is_none(),
+        );
 
         // The first pass to differ need not be the first to show it, so the stages before it run on to the end.
         let mut first: Option<Parting> = None;
@@ -193,9 +199,12 @@ impl Validation {
         }
 
         let findings = leader.finish();
-        let first = first.or(findings.parting);
+        // Clight and RTL have no stack to overflow. If one of them cannot go on either, its pass is the cause.
+        let mut stackless = runners.iter_mut().filter(|runner| !stages[runner.index].language.needs_addresses());
+        let cause = findings.overflow.and_then(|step| stackless.find_map(|runner| runner.follow(&[step])));
+        let first = cause.or(first).or(findings.parting);
         self.verdict = match (&findings.ending, &first, findings.miscount) {
-            (Ending::Stuck(stuck), ..) if !findings.is_out_of_stack => Verdict::Undefined(stuck.clone()),
+            (Ending::Stuck(stuck), ..) if findings.overflow.is_none() => Verdict::Undefined(stuck.clone()),
             (_, Some(parting), _) => parting.verdict(stages, reference),
             (_, None, Some((place, reason))) => Verdict::Miscount { place, reason },
             (Ending::Stuck(stuck), None, None) => Verdict::StackOverflow(stuck.clone()),

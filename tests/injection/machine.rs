@@ -40,7 +40,12 @@ impl<R: RegisterName, F> Corrupt for graph::Program<R, F> {
             Kind::Condition => match &mut block.terminator {
                 Terminator::Branch { taken, otherwise, .. } if random.flip() => std::mem::swap(taken, otherwise),
                 Terminator::Branch { test, .. } => {
-                    corrupt_instruction(test, &others, random.pick([Kind::Opcode, Kind::Operand, Kind::Offset])?, random)?;
+                    corrupt_instruction(
+                        test,
+                        &others,
+                        random.pick([Kind::Opcode, Kind::Operand, Kind::Offset])?,
+                        random,
+                    )?;
                 }
                 Terminator::Table { entries, .. } => random.swap_neighbours(entries)?,
                 _ => return None,
@@ -64,8 +69,9 @@ impl Corrupt for asm::Program {
         const NEARBY: usize = 40;
         let index = random.below(self.lines.len());
         let nearby = self.lines.iter().skip(index.saturating_sub(NEARBY)).take(2 * NEARBY);
-        let others: Vec<Instruction> =
-            nearby.filter_map(|line| if let Line::Instruction(other, _) = line { Some(*other) } else { None }).collect();
+        let others: Vec<Instruction> = nearby
+            .filter_map(|line| if let Line::Instruction(other, _) = line { Some(*other) } else { None })
+            .collect();
         match (kind, &mut self.lines[index]) {
             (Kind::Object, _) => corrupt_object(&mut self.globals, random)?,
             (Kind::Order, _) => random.swap_neighbours(self.lines.get_mut(index..index + 2)?)?,
@@ -75,7 +81,9 @@ impl Corrupt for asm::Program {
                 matches!(test.opcode.definition().effect, Effect::Branch | Effect::Skip).then_some(())?;
                 corrupt_instruction(test, &others, Kind::Opcode, random)?;
             }
-            (_, Line::Instruction(_, notes)) if !notes.targets.is_empty() => random.remove(&mut notes.targets, |_| true)?,
+            (_, Line::Instruction(_, notes)) if !notes.targets.is_empty() => {
+                random.remove(&mut notes.targets, |_| true)?
+            }
             (_, Line::Instruction(instruction, _)) => corrupt_instruction(instruction, &others, kind, random)?,
             _ => return None,
         }

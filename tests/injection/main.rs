@@ -114,7 +114,12 @@ fn inject() {
     let injected = outcomes.len();
     println!("{injected} faults in {} passes\n{by_pass:?}\n{by_kind:?}", by_pass.len());
     let missed: Vec<String> = outcomes.into_iter().filter_map(|(.., outcome)| outcome.err()).collect();
-    assert!(missed.is_empty(), "{} of {injected} faults were not blamed on their pass\n\n{}", missed.len(), missed.join("\n"));
+    assert!(
+        missed.is_empty(),
+        "{} of {injected} faults were not blamed on their pass\n\n{}",
+        missed.len(),
+        missed.join("\n")
+    );
     if injected >= DEFAULT_FAULTS as usize {
         assert_eq!((by_pass.len(), by_kind.len()), (passes.values().map(BTreeMap::len).sum(), KINDS.len()));
     }

@@ -35,7 +35,9 @@ impl Corrupt for Program {
                 _ => return None,
             },
             Kind::Label if random.flip() => {
-                random.remove(&mut block.instructions, |instruction| matches!(instruction.operation, Operation::Mark(_)))?;
+                random.remove(&mut block.instructions, |instruction| {
+                    matches!(instruction.operation, Operation::Mark(_))
+                })?;
             }
             Kind::Label => corrupt_marks(&mut random.pick(block.terminator.edges_mut())?.marks, &self.marks, random)?,
             Kind::Offset => match operation(block, random)? {

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::{Line, Names, Program};
 use crate::chip::{Chip, Family};
 use crate::data::Space;
-use crate::isa::{Base, Constant, Effect, Instruction, Operand, RegisterName};
+use crate::isa::{Base, Constant, Effect, Form, Instruction, Operand, RegisterName};
 use crate::marks::{Mark, Marks};
 use crate::trace::Malformed;
 
@@ -90,6 +90,19 @@ pub(crate) fn check_instruction<R: RegisterName>(
         return Err("it is of another instruction set".into());
     }
     let form = instruction.form().ok_or("no form admits its operands")?;
+    // On the 8051 selection names A, B and DPTR itself; the allocator never hands them out.
+    let is_allocatable = |form: &Form| {
+        let is_physical =
+            |position: usize| instruction.operands[position].registers().all(|name| name.as_physical().is_some());
+        form.admits(instruction)
+            && (0..form.fields.len()).all(|position| !form.is_fixed(position) || is_physical(position))
+    };
+    if family == Family::Mcs51
+        && !is_allocatable(form)
+        && !instruction.opcode.definition().forms.iter().any(is_allocatable)
+    {
+        return Err("a virtual register stands where only A, B or DPTR can".into());
+    }
     for (position, operand) in instruction.operands.into_iter().enumerate() {
         if let Operand::Immediate(constant) | Operand::Address(constant) = operand
             && constant.as_number().is_some_and(|number| !form.holds(position, number))

@@ -163,7 +163,8 @@ impl<R: RegisterName> Interpreter<R> {
             stack_pointer: machine.stack_pointer(),
             callers_virtuals: std::mem::replace(&mut machine.virtuals, virtuals),
         });
-        self.promised.extend(self.reserved.iter().chain(&routine.preserved).map(|&register| *machine.register(register)));
+        self.promised
+            .extend(self.reserved.iter().chain(&routine.preserved).map(|&register| *machine.register(register)));
         machine.push_return_address(self.previous as u16);
         self.position = routine.entry;
         Ok(())

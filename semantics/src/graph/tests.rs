@@ -1,11 +1,12 @@
 use cranelift_entity::EntityRef;
 
 use super::{Action, BlockId, BranchKind, Call, Convention, Edge, Terminator};
+use crate::asm::check_instruction;
 use crate::chip::Family;
 use crate::data::{Addresses, FunctionId, Global, Globals, Initial, Location, Relocation, Space, Symbol};
 use crate::ertl::{Block, Frame, Function, Program, Statement};
 use crate::isa::avr::Opcode::{self, *};
-use crate::isa::{Base, Constant, Instruction, Operand, Physical, Register, RegisterName, RegisterSet, Watch};
+use crate::isa::{Base, Constant, Instruction, Operand, Physical, Register, RegisterName, RegisterSet, Watch, mcs51};
 use crate::sketch::{self, label, labels_then_exit, number, register};
 use crate::source::Place;
 use crate::table::Table;
@@ -143,9 +144,7 @@ fn a_table_takes_the_entry_that_its_index_numbers() {
 fn a_return_checks_the_convention() {
     fails(run(|program| part(program, 2).statements.clear()), "`sum` does not preserve r2");
     fails(run(|program| insert(program, 2, execute(Push, [register(0)]))), "returns with the stack pointer at");
-    let reserve = |number: u16| {
-        run(|program| program.setup.push(Instruction::new(Clr, [register(number)])))
-    };
+    let reserve = |number: u16| run(|program| program.setup.push(Instruction::new(Clr, [register(number)])));
     assert_eq!(reserve(5), run(|_| ()));
     fails(reserve(24), "`sum` does not preserve r24");
     let overwrite = |program: &mut Program| {
@@ -183,6 +182,14 @@ fn malformed_statements_are_refused() {
     fails(check(|program| _ = part(program, 0).statements.remove(0)), "does not begin with a new frame");
     fails(check(|program| part(program, 1).terminator = Terminator::Goto(edge(0, &[]))), "leads to the entry");
     fails(check(|program| part(program, 1).terminator = Terminator::Goto(edge(9, &[]))), "does not exist");
+}
+
+#[test]
+fn on_the_8051_a_virtual_register_cannot_stand_for_the_accumulator() {
+    let check =
+        |opcode: mcs51::Opcode| check_instruction(&Instruction::new(opcode, [variable(0)]), Family::Mcs51, |_| true);
+    assert_eq!(check(mcs51::Opcode::Inc), Ok(()));
+    fails(check(mcs51::Opcode::Rl), "where only A, B or DPTR can");
 }
 
 #[test]

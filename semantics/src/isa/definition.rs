@@ -185,7 +185,7 @@ impl Form {
         self.echo != 0
     }
 
-    pub(super) fn is_fixed(&self, position: usize) -> bool {
+    pub fn is_fixed(&self, position: usize) -> bool {
         self.holes[position] == 0
     }
 
