@@ -17,12 +17,24 @@ struct Limits {
     terms: usize,
     /// The solver's steps.
     effort: u64,
+    products: Products,
 }
 
-const ATTEMPTS: [Limits; 3] = [
-    Limits { shared: 0, terms: 80, effort: 2_000 },
-    Limits { shared: 12, terms: 300, effort: 4_000 },
-    Limits { shared: 96, terms: 600, effort: 10_000 },
+/// What the solver is told of products and quotients.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Products {
+    Nothing,
+    /// Equal operands give equal results.
+    Congruence,
+    /// How a product is computed.
+    Circuits,
+}
+
+const ATTEMPTS: [Limits; 4] = [
+    Limits { shared: 0, terms: 80, effort: 2_000, products: Products::Nothing },
+    Limits { shared: 12, terms: 300, effort: 4_000, products: Products::Nothing },
+    Limits { shared: 96, terms: 600, effort: 10_000, products: Products::Nothing },
+    Limits { shared: 12, terms: 600, effort: 10_000, products: Products::Congruence },
 ];
 
 /// A step of a question, which refers to earlier steps by their positions.
@@ -31,6 +43,8 @@ enum Step {
     Number(u16),
     Unknown(u16),
     Apply(Operator, [usize; 3]),
+    /// An unknown value with these possible bits, which depends only on the operator and the operands.
+    Congruent(Operator, [usize; 3], u16),
 }
 
 /// Steps, and the two to compare.
@@ -79,18 +93,24 @@ impl Terms {
     /// Puts the whole of both terms to the solver. `None` if `effort` runs out. Quotients are left unknown, so with
     /// one of those `Some(false)` only means that there is no proof.
     pub fn decide_equal(&self, left: TermId, right: TermId, effort: u64) -> Option<bool> {
-        solve(&self.question([left, right], Limits { shared: usize::MAX, terms: usize::MAX, effort })?, effort)
+        let limits = Limits { shared: usize::MAX, terms: usize::MAX, effort, products: Products::Circuits };
+        solve(&self.question([left, right], limits)?, effort)
     }
 
     /// Unfolds the two terms, newest first, so that each term is known to be shared before its turn comes.
-    fn question(&self, roots: [TermId; 2], Limits { shared: mut depth, terms, .. }: Limits) -> Option<Question> {
+    fn question(
+        &self,
+        roots: [TermId; 2],
+        Limits { shared: mut depth, terms, products, .. }: Limits,
+    ) -> Option<Question> {
         const BOTH: u8 = 3;
         let mut pending: BTreeMap<TermId, u8> = BTreeMap::from([(roots[0], 1), (roots[1], 2)]);
         let mut parts: Vec<(TermId, Option<Shape>)> = Vec::new();
         while let Some((id, sides)) = pending.pop_last() {
             let unfolds = |&(operator, _): &Shape| match operator {
+                Operator::Multiply | Operator::Quotient if products == Products::Congruence => sides != BOTH,
                 Operator::Unknown { .. } | Operator::Quotient => false,
-                Operator::Multiply => terms == usize::MAX,
+                Operator::Multiply => products == Products::Circuits,
                 _ => sides != BOTH || depth > 0,
             };
             let shape = self.shape(id).filter(unfolds);
@@ -108,10 +128,19 @@ impl Terms {
         let steps = parts.iter().map(|&(id, shape)| match (id.as_number(), shape) {
             (Some(number), _) => Step::Number(number),
             (None, None) => Step::Unknown(self.possible(id)),
+            (None, Some((operator @ (Operator::Multiply | Operator::Quotient), arguments)))
+                if products == Products::Congruence =>
+            {
+                Step::Congruent(operator, arguments.map(position), self.possible(id))
+            }
             (None, Some((operator, arguments))) => Step::Apply(operator, arguments.map(position)),
         });
         Some((steps.collect(), roots.map(position)))
     }
+}
+
+fn unknown(circuit: &mut Circuit, mask: u16) -> Vec<Bit> {
+    (0..16).map(|bit| if mask >> bit & 1 != 0 { circuit.input() } else { circuit.constant(false) }).collect()
 }
 
 fn solve((steps, roots): &Question, effort: u64) -> Option<bool> {
@@ -121,8 +150,20 @@ fn solve((steps, roots): &Question, effort: u64) -> Option<bool> {
     for &step in steps {
         let word = match step {
             Step::Number(number) => (0..16).map(|bit| circuit.constant(number >> bit & 1 != 0)).collect(),
-            Step::Unknown(mask) => {
-                (0..16).map(|bit| if mask >> bit & 1 != 0 { circuit.input() } else { zero }).collect()
+            Step::Unknown(mask) => unknown(&mut circuit, mask),
+            Step::Congruent(operator, arguments @ [first, second, third], mask) => {
+                let swapped = (operator == Operator::Multiply).then_some([second, first, third]);
+                let mut word = unknown(&mut circuit, mask);
+                for (&earlier, result) in steps.iter().zip(&words) {
+                    let Step::Congruent(same, others, _) = earlier else { continue };
+                    for own in [arguments].into_iter().chain(swapped).filter(|_| same == operator) {
+                        let pairs = (0..3).flat_map(|index| words[own[index]].iter().zip(&words[others[index]]));
+                        let differences: Vec<Bit> = pairs.map(|(&left, &right)| circuit.xor(left, right)).collect();
+                        let differ = circuit.any(&differences);
+                        word = (0..16).map(|bit| circuit.choose(differ, word[bit], result[bit])).collect();
+                    }
+                }
+                word
             }
             Step::Apply(operator, arguments) => {
                 let [first, second, third] = arguments.map(|position| &words[position][..]);

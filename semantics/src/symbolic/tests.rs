@@ -88,3 +88,14 @@ fn the_solver_knows_each_operator() {
         assert_eq!(terms.decide_equal(left.id, (right + bit).id, u64::MAX), Some(false));
     }
 }
+
+#[test]
+fn products_of_equal_operands_are_equal() {
+    let terms = Terms::default();
+    let [_, byte, _] = inputs(&terms);
+    let (carry, is_full) = ((byte + Term::number(1)) >> 8, (byte ^ Term::number(0xFF)).is_zero());
+    let nearly = is_full | (byte ^ Term::number(0x5B)).is_zero();
+    assert!(terms.are_equal((byte * carry).id, (is_full * byte).id));
+    assert_eq!(terms.samples((byte * carry).id), terms.samples((byte * nearly).id));
+    assert!(!terms.are_equal((byte * carry).id, (byte * nearly).id));
+}

@@ -79,6 +79,33 @@ impl Generator {
         Some(())
     }
 
+    /// Links nodes that are in several memories, and walks along them to a null pointer.
+    pub(super) fn linked_list(&mut self) -> Option<()> {
+        if self.body.is_pure || self.body.is_recursive || !self.has_time(4) {
+            return None;
+        }
+        let (node, head, of) = (self.name("struct L"), self.name("head"), self.integer_type());
+        self.declarations += &format!("{node} {{ {of} value; {node} *next; }};\n");
+        emit!(self, "{node} *{head} = 0;");
+        for _ in 0..self.random.within(2..=4) {
+            let name = self.name("node");
+            if self.random.percent(60) {
+                let space = self.space(false, 11);
+                self.internal_bytes += if space.is_empty() { 0 } else { 11 };
+                self.declare_static(&format!("{node} {space} {name}"));
+            } else {
+                emit!(self, "{node} {name};");
+            }
+            emit!(self, "{name}.value = {};", self.integer(1));
+            let test = if self.random.percent(40) { format!("if {} ", self.condition(0)) } else { String::new() };
+            emit!(self, "{test}{name}.next = {head}, {head} = &{name};");
+        }
+        emit!(self, "for (; {head}; {head} = {head}->next) {{");
+        self.repeated(4, |this| this.mix(&format!("{head}->value++"), of.bits / 8));
+        self.line("}");
+        Some(())
+    }
+
     /// Copies elements one at a time, perhaps within one array, where that is not what `memcpy` does.
     pub(super) fn copy_loop(&mut self) -> Option<()> {
         self.may_read_volatile = false;

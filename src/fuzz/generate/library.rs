@@ -81,6 +81,18 @@ impl Generator {
         Some(())
     }
 
+    /// Copies a record or a pointer as bytes.
+    pub(super) fn copy_bytes(&mut self) -> Option<()> {
+        let is_wanted =
+            |of: &Type| matches!(of, Type::Record(_)) || matches!(of, Type::Pointer(pointer) if pointer.is_lasting);
+        let target = self.writable(&is_wanted).filter(|place| place.is_addressable)?;
+        let source = self.place(0, &|of| *of == target.of, &|place| place.is_addressable)?;
+        self.headers.insert("string.h");
+        self.body.spend(target.of.bytes());
+        emit!(self, "memmove(&{}, &{}, sizeof({}));", target.text, source.text, target.of);
+        Some(())
+    }
+
     /// A block with a variable-length array, or with memory from `alloca`.
     pub(super) fn dynamic_array(&mut self) -> Option<()> {
         let (of, least) = (self.integer_type(), self.random.within(1..=4));

@@ -10,6 +10,8 @@ pub enum Feature {
     Loops,
     Arrays,
     Pointers,
+    /// Pointers that pass through `void *`, integers and copied bytes.
+    Disguises,
     Records,
     Unions,
     BitFields,
@@ -40,11 +42,12 @@ pub enum Feature {
 }
 
 /// How many programs in a hundred have each feature. Those that bring in much of the library are rare.
-const CHANCES: [(Feature, u32); 27] = [
+const CHANCES: [(Feature, u32); 28] = [
     (Feature::Basics, 100),
     (Feature::Loops, 70),
     (Feature::Arrays, 60),
     (Feature::Pointers, 50),
+    (Feature::Disguises, 12),
     (Feature::Records, 35),
     (Feature::Unions, 12),
     (Feature::BitFields, 15),
@@ -96,7 +99,7 @@ impl Profile {
         if features.contains(&Feature::Division) {
             operators.extend(["/", "%"]);
         }
-        let statements = random.weighted(&[(300, 4), (400, 8), (240, 14), (55, 30), (5, 100)]);
+        let statements = random.weighted(&[(300, 4), (400, 8), (240, 14), (54, 30), (5, 100), (1, 250)]);
         let depth = random.weighted(&[(3, 1), (5, 2), (2, 3)]);
         Self { features, integers, operators, statements, depth, opaque_functions: random.pick(&[0, 30, 70, 100]) }
     }

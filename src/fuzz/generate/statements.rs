@@ -23,7 +23,7 @@ const MAX_NESTING: u32 = 7;
 
 type Make = fn(&mut Generator) -> Option<()>;
 
-const SIMPLE: [Choice<Make>; 18] = [
+const SIMPLE: [Choice<Make>; 19] = [
     (30, Basics, |this| this.assignment().map(|(text, _)| emit!(this, "{text};"))),
     (14, Basics, Generator::declaration),
     (10, Basics, Generator::call_statement),
@@ -32,6 +32,7 @@ const SIMPLE: [Choice<Make>; 18] = [
     (8, Feature::Pointers, Generator::copy),
     (6, Feature::Records, Generator::copy),
     (8, Feature::Floats, Generator::copy),
+    (8, Feature::Disguises, Generator::copy_bytes),
     (12, Feature::Ports, Generator::port_access),
     (2, Feature::Idioms, Generator::swap),
     (6, Feature::Idioms, Generator::diamond),
@@ -44,7 +45,7 @@ const SIMPLE: [Choice<Make>; 18] = [
     (3, Feature::FunctionPointers, Generator::retarget),
 ];
 
-const COMPOUND: [Choice<Make>; 13] = [
+const COMPOUND: [Choice<Make>; 14] = [
     (20, Basics, Generator::if_statement),
     (6, Basics, Generator::early_exit),
     (3, Basics, Generator::flag),
@@ -52,6 +53,7 @@ const COMPOUND: [Choice<Make>; 13] = [
     (10, Feature::Arrays, Generator::array_loop),
     (6, Feature::Pointers, Generator::pointer_loop),
     (3, Feature::Pointers, Generator::null_test),
+    (2, Feature::Pointers, Generator::linked_list),
     (14, Feature::Switches, Generator::switch),
     (3, Feature::Switches, Generator::state_machine),
     (14, Feature::Gotos, Generator::jumps),

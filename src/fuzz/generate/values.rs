@@ -2,6 +2,7 @@
 
 use super::Generator;
 use super::places::{Lifetime, Place, STATIC};
+use super::profile::Feature;
 use super::types::{Pointer, Type};
 
 impl Pointer {
@@ -83,7 +84,12 @@ impl Generator {
             3..7 => self.copy_of_pointer(pointer, reach, depth),
             _ => None,
         };
-        found.or_else(|| self.address(pointer, reach, depth)).unwrap_or_else(|| self.new_target(pointer))
+        let text = found.or_else(|| self.address(pointer, reach, depth)).unwrap_or_else(|| self.new_target(pointer));
+        if self.is_constant || !self.has_by_chance(Feature::Disguises, 30) {
+            return text;
+        }
+        let disguise = self.random.pick(&["const void *", "const u8 *", "__UINTPTR_TYPE__"]);
+        format!("(({of})(const void *)({disguise})(const void *){text})")
     }
 
     fn copy_of_pointer(&mut self, pointer: &Pointer, reach: Lifetime, depth: u32) -> Option<String> {
