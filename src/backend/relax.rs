@@ -1,8 +1,10 @@
 //! Lengthens jumps, calls and branches until each reaches its target. Nothing shrinks, so this ends.
 
-use rustc_hash::FxHashSet;
+use std::collections::hash_map::Entry;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 use takt_semantics::asm::{Line, Notes, Program};
-use takt_semantics::isa::{Base, Effect, Instruction};
+use takt_semantics::isa::{Anchor, Base, Constant, Effect, Instruction};
 
 use super::Target;
 use super::assembly::{Assembly, at, instructions};
@@ -64,18 +66,26 @@ impl Relaxer {
     fn table(&mut self, assembly: &mut Assembly, mut table: Vec<(Line, u32)>, positions: &Positions) -> bool {
         let mut added = Vec::new();
         let mut padding = 0;
-        for (line, address) in &mut table {
+        let mut relayed: FxHashMap<Constant, Anchor> = FxHashMap::default();
+        for (line, address) in &table {
             let Line::Instruction(entry, notes) = line else { continue };
             let Some(far) = entry.target().filter(|_| falls_short(entry, *address, positions)) else { continue };
             if self.relays.contains(&far.base) {
                 // The end of a page lies in between, so the table moves on.
                 padding = padding.max(positions.code(far.base).abs_diff(*address));
-            } else {
-                let relay = assembly.fresh_anchor();
+            } else if let Entry::Vacant(vacancy) = relayed.entry(far) {
+                let relay = *vacancy.insert(assembly.fresh_anchor());
                 self.relays.insert(Base::Anchor(relay));
-                *entry = entry.with_target(at(relay));
                 let notes = Box::new(Notes { place: notes.place, ..Notes::default() });
                 added.extend([Line::Anchor(relay), Line::Instruction(self.target.jump(far), notes)]);
+            }
+        }
+        // Entries with one target share its relay, even those that reach, since a label leads to only one place.
+        for (line, _) in &mut table {
+            if let Line::Instruction(entry, _) = line
+                && let Some(&relay) = entry.target().and_then(|far| relayed.get(&far))
+            {
+                *entry = entry.with_target(at(relay));
             }
         }
         let changed = padding > 0 || !added.is_empty();

@@ -77,8 +77,10 @@ pub enum Builtin {
     Choose,
     Conjugate,
     Exit,
-    /// Its value is its first argument.
-    Hint,
+    /// Its value is its first argument, as a `void *` or as a `long`.
+    Hint {
+        is_pointer: bool,
+    },
     Infinity,
     IsConstant,
     LongJump,
@@ -105,7 +107,8 @@ pub fn builtin(word: &str) -> Option<Builtin> {
         "sub_overflow" => Builtin::Overflow(Operator::Subtract),
         "mul_overflow" => Builtin::Overflow(Operator::Multiply),
         "alloca" => Builtin::Allocate,
-        "assume_aligned" | "expect" | "expect_with_probability" => Builtin::Hint,
+        "assume_aligned" => Builtin::Hint { is_pointer: true },
+        "expect" | "expect_with_probability" => Builtin::Hint { is_pointer: false },
         "choose_expr" => Builtin::Choose,
         "conj" | "conjf" | "conjl" => Builtin::Conjugate,
         "constant_p" => Builtin::IsConstant,

@@ -34,7 +34,7 @@ const ATTEMPTS: [Limits; 4] = [
     Limits { shared: 0, terms: 80, effort: 2_000, products: Products::Nothing },
     Limits { shared: 12, terms: 300, effort: 4_000, products: Products::Nothing },
     Limits { shared: 96, terms: 600, effort: 10_000, products: Products::Nothing },
-    Limits { shared: 12, terms: 600, effort: 10_000, products: Products::Congruence },
+    Limits { shared: 96, terms: 600, effort: 10_000, products: Products::Congruence },
 ];
 
 /// A step of a question, which refers to earlier steps by their positions.
@@ -160,7 +160,8 @@ fn solve((steps, roots): &Question, effort: u64) -> Option<bool> {
                         let pairs = (0..3).flat_map(|index| words[own[index]].iter().zip(&words[others[index]]));
                         let differences: Vec<Bit> = pairs.map(|(&left, &right)| circuit.xor(left, right)).collect();
                         let differ = circuit.any(&differences);
-                        word = (0..16).map(|bit| circuit.choose(differ, word[bit], result[bit])).collect();
+                        let possible = (0..16).filter(|bit| mask >> bit & 1 != 0);
+                        possible.for_each(|bit| word[bit] = circuit.choose(differ, word[bit], result[bit]));
                     }
                 }
                 word

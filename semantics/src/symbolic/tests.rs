@@ -99,3 +99,17 @@ fn products_of_equal_operands_are_equal() {
     assert_eq!(terms.samples((byte * carry).id), terms.samples((byte * nearly).id));
     assert!(!terms.are_equal((byte * carry).id, (byte * nearly).id));
 }
+
+#[test]
+fn a_square_is_the_same_however_its_carry_was_found() {
+    let terms = Terms::default();
+    let [_, byte, _] = inputs(&terms);
+    let difference = byte - Term::number(0xFF);
+    let (low, square) = (difference.low(), difference.low() * difference.low());
+    let is_zero = |high: Term<'_>| {
+        let cross = (low * terms.term(high.id)).low();
+        (square.low().is_zero() & (((square >> 8) + cross).low() + cross).low().is_zero()).id
+    };
+    let borrowed = (Term::number(0) - Term::number(0xFF) - difference.bit(8)).low();
+    assert!(terms.are_equal(is_zero(borrowed), is_zero((byte + Term::number(1)) >> 8)));
+}

@@ -47,8 +47,11 @@ impl Parser<'_, '_> {
                 let status = self.argument(Type::INT)?;
                 self.check.make(ExpressionKind::Exit(status), Type::VOID, span)
             }
-            Builtin::Hint => {
+            Builtin::Hint { is_pointer } => {
+                let ty =
+                    if is_pointer { self.check.types.pointer_to(Type::VOID) } else { Type::integer(Integer::Long) };
                 let value = self.assignment_value()?;
+                let value = self.check.cast(value, ty, span)?;
                 let others = if self.take(names::COMMA) { self.arguments()? } else { Vec::new() };
                 self.check.after(others, value)?
             }
