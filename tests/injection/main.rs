@@ -53,6 +53,9 @@ enum Kind {
 const KINDS: [Kind; 8] =
     [Kind::Operand, Kind::Opcode, Kind::Condition, Kind::Label, Kind::Offset, Kind::Dropped, Kind::Order, Kind::Object];
 
+/// A build, and the index of one of its stages.
+type Target<'a> = (&'a Subject, usize);
+
 /// A program that can be made wrong.
 trait Corrupt {
     /// `None` if it met nothing to change.
@@ -80,7 +83,7 @@ fn inject() {
         builds.into_par_iter().map(|(program, chip, level)| Subject::new(program, chip, level)).collect();
 
     // The languages have fixed shares, and within one the passes take turns.
-    let mut passes: BTreeMap<Language, BTreeMap<&str, Vec<(&Subject, usize)>>> = BTreeMap::new();
+    let mut passes: BTreeMap<Language, BTreeMap<&str, Vec<Target<'_>>>> = BTreeMap::new();
     for subject in &subjects {
         for (index, stage) in subject.stages().iter().enumerate().skip(1) {
             let pass = stage.name.split('.').next().unwrap_or_default();
@@ -125,7 +128,7 @@ fn inject() {
     }
 }
 
-fn find_fault<'a>(stages: &[(&'a Subject, usize)], random: &mut Random) -> Fault<'a> {
+fn find_fault<'a>(stages: &[Target<'a>], random: &mut Random) -> Fault<'a> {
     const ATTEMPTS: usize = 1000;
     let attempt = |_| {
         let (&(subject, index), &kind) = (random.pick(stages)?, random.pick(&KINDS)?);
