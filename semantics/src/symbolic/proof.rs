@@ -108,9 +108,10 @@ impl Terms {
         let mut parts: Vec<(TermId, Option<Shape>)> = Vec::new();
         while let Some((id, sides)) = pending.pop_last() {
             let unfolds = |&(operator, _): &Shape| match operator {
-                Operator::Multiply | Operator::Quotient if products == Products::Congruence => sides != BOTH,
-                Operator::Unknown { .. } | Operator::Quotient => false,
-                Operator::Multiply => products == Products::Circuits,
+                Operator::Unknown { .. } => false,
+                Operator::Multiply | Operator::Quotient if products != Products::Congruence => {
+                    operator == Operator::Multiply && products == Products::Circuits
+                }
                 _ => sides != BOTH || depth > 0,
             };
             let shape = self.shape(id).filter(unfolds);

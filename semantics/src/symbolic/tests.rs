@@ -106,10 +106,8 @@ fn a_square_is_the_same_however_its_carry_was_found() {
     let [_, byte, _] = inputs(&terms);
     let difference = byte - Term::number(0xFF);
     let (low, square) = (difference.low(), difference.low() * difference.low());
-    let is_zero = |high: Term<'_>| {
-        let cross = (low * terms.term(high.id)).low();
-        (square.low().is_zero() & (((square >> 8) + cross).low() + cross).low().is_zero()).id
-    };
     let borrowed = (Term::number(0) - Term::number(0xFF) - difference.bit(8)).low();
-    assert!(terms.are_equal(is_zero(borrowed), is_zero((byte + Term::number(1)) >> 8)));
+    let shared = ((square >> 8) + (low * borrowed).low()).low();
+    let [first, second] = [borrowed, (byte + Term::number(1)) >> 8].map(|high| (shared + (low * high).low()).low());
+    assert!(terms.are_equal(first.id, second.id));
 }
