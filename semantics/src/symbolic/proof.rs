@@ -34,7 +34,7 @@ const ATTEMPTS: [Limits; 4] = [
     Limits { shared: 0, terms: 80, effort: 2_000, products: Products::Nothing },
     Limits { shared: 12, terms: 300, effort: 4_000, products: Products::Nothing },
     Limits { shared: 96, terms: 600, effort: 10_000, products: Products::Nothing },
-    Limits { shared: 96, terms: 600, effort: 10_000, products: Products::Congruence },
+    Limits { shared: 96, terms: 600, effort: 400_000, products: Products::Congruence },
 ];
 
 /// A step of a question, which refers to earlier steps by their positions.
@@ -58,10 +58,15 @@ thread_local! {
 impl Terms {
     /// `true` only if they are equal for all values of the unknowns.
     pub fn are_equal(&self, left: TermId, right: TermId) -> bool {
+        self.try_proofs(left, right, &ATTEMPTS[..3])
+    }
+
+    /// The same, but it also looks through products, and may take seconds.
+    pub fn are_equal_at_length(&self, left: TermId, right: TermId) -> bool {
         self.try_proofs(left, right, &ATTEMPTS)
     }
 
-    /// The same, but it gives up sooner.
+    /// Like `are_equal`, but it gives up sooner.
     pub fn are_plainly_equal(&self, left: TermId, right: TermId) -> bool {
         self.try_proofs(left, right, &ATTEMPTS[..1])
     }

@@ -90,14 +90,14 @@ fn the_solver_knows_each_operator() {
 }
 
 #[test]
-fn products_of_equal_operands_are_equal() {
+fn products_of_equal_operands_are_equal_at_length() {
     let terms = Terms::default();
     let [_, byte, _] = inputs(&terms);
     let (carry, is_full) = ((byte + Term::number(1)) >> 8, (byte ^ Term::number(0xFF)).is_zero());
     let nearly = is_full | (byte ^ Term::number(0x5B)).is_zero();
-    assert!(terms.are_equal((byte * carry).id, (is_full * byte).id));
+    assert!(terms.are_equal_at_length((byte * carry).id, (is_full * byte).id));
     assert_eq!(terms.samples((byte * carry).id), terms.samples((byte * nearly).id));
-    assert!(!terms.are_equal((byte * carry).id, (byte * nearly).id));
+    assert!(!terms.are_equal_at_length((byte * carry).id, (byte * nearly).id));
 }
 
 #[test]
@@ -109,5 +109,5 @@ fn a_square_is_the_same_however_its_carry_was_found() {
     let borrowed = (Term::number(0) - Term::number(0xFF) - difference.bit(8)).low();
     let shared = ((square >> 8) + (low * borrowed).low()).low();
     let [first, second] = [borrowed, (byte + Term::number(1)) >> 8].map(|high| (shared + (low * high).low()).low());
-    assert!(terms.are_equal(first.id, second.id));
+    assert!(terms.are_equal_at_length(first.id, second.id));
 }

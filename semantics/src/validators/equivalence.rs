@@ -243,8 +243,11 @@ impl Walk<'_> {
             ] => {
                 let (first, second) =
                     (sides[0].condition(at[0], &test, watch)?, sides[1].condition(at[1], &other, other_watch)?);
-                if !terms.are_equal(first, second) {
-                    require(terms.are_equal(first, terms.term(second).flipped().id), "a branch tests something else")?;
+                if !self.shared.proves(first, second) {
+                    require(
+                        self.shared.proves(first, terms.term(second).flipped().id),
+                        "a branch tests something else",
+                    )?;
                     others.reverse();
                 }
                 let is_possible = |&way: &usize| first.as_number().is_none_or(|taken| (taken == 1) == (way == 0));
@@ -302,7 +305,7 @@ impl Walk<'_> {
     ) -> Result<(), String> {
         keys.into_iter().try_for_each(|key| {
             let (first, second) = (sides[0].value(key), sides[1].value(key));
-            require(self.shared.terms.are_equal(first, second), complaint).map(|()| sides[1].put(key, first))
+            require(self.shared.proves(first, second), complaint).map(|()| sides[1].put(key, first))
         })
     }
 

@@ -35,6 +35,11 @@ impl Shared {
         Self { is_thorough, ..Self::default() }
     }
 
+    /// For an equality without which the function is refused.
+    pub fn proves(&self, left: TermId, right: TermId) -> bool {
+        if self.is_thorough { self.terms.are_equal_at_length(left, right) } else { self.terms.are_equal(left, right) }
+    }
+
     /// An earlier value that is provably equal, or else the value itself.
     pub fn representative(&self, side: usize, value: TermId) -> TermId {
         if value.as_number().is_some() {
