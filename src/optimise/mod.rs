@@ -69,6 +69,7 @@ passes! {
     INVARIANTS: "invariants" = loops::invariants::run;
     TABULATE: "tabulate" = loops::tabulate::run;
     UNROLL: "unroll" = loops::unroll::run;
+    SHIFTS: "shifts" = loops::shifts::run;
     STRENGTH: "strength" = loops::strength::run;
     COUNT_DOWN: "count-down" = loops::count_down::run;
 }
@@ -85,7 +86,7 @@ pub fn passes(options: &Options) -> Vec<Pass<Program>> {
         &[INLINE, FOLD_CALLS, SIGNATURES, SPECIALISE, SIGNATURES, INLINE],
         &[UNUSED_DATA, SPLIT_GLOBALS, LOCALISE, FORWARD, THREAD, NARROW, RANGES, ROTATE, IDIOMS, UNROLL, SPLIT_SLOTS],
         &[FORWARD, DEAD_STORES, INVARIANTS, PROMOTE, SHARE_CALLS, THREAD, CONVERT, DISTRIBUTE, HOIST],
-        &[NARROW, RANGES, DIVIDE, NARROW, INVARIANTS, FORWARD, UNUSED_DATA, MERGE_TAILS, PRUNE],
+        &[NARROW, RANGES, DIVIDE, NARROW, INVARIANTS, SHIFTS, FORWARD, UNUSED_DATA, MERGE_TAILS, PRUNE],
         // The 8051's back end first narrows its pointers, and then asks for the last passes itself.
         if options.chip.family == Family::Avr { LAST } else { &[] },
     ];

@@ -93,18 +93,20 @@ fn shortcuts_through(
     let stays = |way_out: usize| heads.is_some_and(|id| flow.is_in_loop(ways_out[way_out].target, id));
     // A way past a header into its loop must leave the loop with one entry, and must not just peel an iteration.
     let may_enter = (0..ways_out.len()).filter(|&way_out| stays(way_out)).count() == 1;
+    // A copy of the block that counts and jumps back would hide the loop's counter.
+    let repeats = |way_out: usize| heads.is_none() && flow.dominates(ways_out[way_out].target, block);
+    let counts = instructions_size(function, &function.blocks[block]) > 0;
     let mut found = Vec::new();
     for from in flow.distinct_predecessors(block).filter(|&from| from != block) {
         for (edge, _) in
             function.blocks[from].terminator.edges().iter().enumerate().filter(|(_, edge)| edge.target == block)
         {
             let way_out = outcome(function, facts, from, edge, context.globals);
-            found.extend(way_out.filter(|&way_out| !stays(way_out) || may_enter).map(|way_out| Shortcut {
-                from,
-                edge,
-                block,
-                way_out,
-            }));
+            found.extend(
+                way_out
+                    .filter(|&way_out| if stays(way_out) { may_enter } else { !(counts && repeats(way_out)) })
+                    .map(|way_out| Shortcut { from, edge, block, way_out }),
+            );
         }
     }
     if !found.iter().any(|shortcut| stays(shortcut.way_out) && flow.dominates(block, shortcut.from)) {

@@ -56,6 +56,18 @@ impl<'a> Evolution<'a> {
         self.step_within(operand, facts, MAX_DEPTH)
     }
 
+    /// The constant by which the operand grows as an unsigned number.
+    pub fn step_without_wrap(&self, operand: Operand, facts: &Facts) -> Option<i64> {
+        self.step(operand, facts).filter(|&step| self.never_wraps(operand, step, false, facts))
+    }
+
+    /// Two successive values differ by the step, or by the step and a whole wrap. A short range rules that out.
+    fn never_wraps(&self, operand: Operand, step: i64, is_signed: bool, facts: &Facts) -> bool {
+        let range = self.range(operand, facts);
+        let (least, most) = range.interval(is_signed);
+        most - least + i128::from(step).abs() <= i128::from(mask(range.width))
+    }
+
     fn step_within(&self, operand: Operand, facts: &Facts, depth: u32) -> Option<i64> {
         if self.loops.is_invariant(operand, self.id) {
             return Some(0);
@@ -83,15 +95,8 @@ impl<'a> Evolution<'a> {
                 of(left)?.checked_shl(count.try_into().ok()?)?
             }
             Expression::Resize(source) if self.definitions.width(source) >= width => of(source)?,
-            // Two successive values differ by the step, or by the step and a whole wrap. A short range rules that out.
-            expression @ (Expression::Resize(source) | Expression::SignExtend(source)) => {
-                let (step, range) = (of(source)?, self.range(source, facts));
-                let span = match expression {
-                    Expression::Resize(_) => range.high - range.low,
-                    _ => range.signed_high.abs_diff(range.signed_low),
-                };
-                (span.checked_add(step.unsigned_abs())? <= mask(range.width)).then_some(step)?
-            }
+            Expression::Resize(source) => of(source).filter(|&step| self.never_wraps(source, step, false, facts))?,
+            Expression::SignExtend(source) => of(source).filter(|&step| self.never_wraps(source, step, true, facts))?,
             _ => return None,
         };
         Some(signed(step.cast_unsigned(), width))

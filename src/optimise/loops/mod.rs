@@ -8,6 +8,7 @@ pub mod idioms;
 pub mod invariants;
 pub mod repeat;
 pub mod rotate;
+pub mod shifts;
 pub mod strength;
 pub mod tabulate;
 pub mod unroll;

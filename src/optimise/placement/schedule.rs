@@ -83,8 +83,9 @@ impl Scheduler<'_> {
                     }
                 }
                 _ => {
+                    self.release_operands(&instruction.operation);
                     self.release_disturbed(&instruction.operation);
-                    self.emit(instruction);
+                    self.done.push(instruction);
                 }
             }
         }
@@ -121,12 +122,13 @@ impl Scheduler<'_> {
 
     fn release(&mut self, index: usize) {
         let waiting = self.waiting.remove(index);
-        self.emit(waiting.instruction);
+        self.release_operands(&waiting.instruction.operation);
+        self.done.push(waiting.instruction);
     }
 
-    /// Emits the instruction after what it waits for, the largest computation first.
-    fn emit(&mut self, instruction: Instruction) {
-        let operands = instruction.operation.operands();
+    /// Emits what the operation waits for, the largest computation first.
+    fn release_operands(&mut self, operation: &Operation) {
+        let operands = operation.operands();
         let heaviest = |this: &Self| {
             let indices = operands.iter().filter_map(|&&operand| this.find(operand));
             indices.max_by_key(|&index| (this.waiting[index].weight, std::cmp::Reverse(index)))
@@ -134,8 +136,6 @@ impl Scheduler<'_> {
         while let Some(index) = heaviest(self) {
             self.release(index);
         }
-        drop(operands);
-        self.done.push(instruction);
     }
 
     /// Emits what must not pass the operation: the loads that it may overwrite, and everything if it is volatile,

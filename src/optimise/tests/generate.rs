@@ -334,11 +334,18 @@ impl Writer<'_> {
         let constant = self.random.number(width);
         let right =
             if self.random.below(2) == 0 { Operand::Constant(constant, width) } else { self.expression(width, depth) };
+        let by_counter = operator.is_shift() && width > 1 && !self.counters.is_empty() && self.random.below(2) == 0;
+        let counter = by_counter.then(|| self.index());
         let whole_bytes = self.random.below(3) == 0;
         self.emit(|emitter| {
             let right = match right {
                 Operand::Constant(count, _) if operator.is_shift() => {
                     Operand::Constant((if whole_bytes { count << 3 } else { count }) % u64::from(bits(width)), 1)
+                }
+                _ if operator.is_shift()
+                    && let Some(count) = counter =>
+                {
+                    count
                 }
                 _ if operator.is_shift() => emitter.with_constant(Binary::RemainderUnsigned, right, bits(width).into()),
                 Operand::Constant(1.., _) => right,

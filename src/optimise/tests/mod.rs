@@ -89,6 +89,7 @@ fn every_pass_keeps_the_trace_of_random_programs() {
         "specialise",
         "tabulate",
         "idioms",
+        "shifts",
     ];
     changes.retain(|name, count| *count == 0 && !rare.contains(name));
     assert!(changes.is_empty(), "never exercised: {changes:?}");

@@ -12,6 +12,9 @@ use crate::optimise::context::each_function;
 use crate::optimise::edit::{Emitter, Extension, rewrite_block};
 use crate::options::{Level, Options};
 
+/// A core that divides bytes divides longer numbers by up to this quickly too, a nibble at a time.
+const MAX_DIGIT: u64 = 16;
+
 pub fn run(program: &mut Program, options: &Options) {
     let count: usize = program.functions.values().map(|function| divisions(function).count()).sum();
     if count == 0 {
@@ -121,6 +124,13 @@ impl Divider {
         }
         if self.divides_bytes && fact.width == 1 {
             return None;
+        }
+        let shift = divisor.trailing_zeros().min(divisor.div_ceil(MAX_DIGIT).next_power_of_two().trailing_zeros());
+        if self.divides_bytes && fact.width <= 4 && divisor >> shift <= MAX_DIGIT {
+            let shifted = emitter.with_constant(Binary::ShiftRightUnsigned, dividend, shift.into());
+            let narrow = emitter.resize(shifted, bytes_for(fact.high >> shift));
+            let quotient = emitter.with_constant(Binary::DivideUnsigned, narrow, divisor >> shift);
+            return Some(emitter.resize(quotient, fact.width));
         }
         let Reciprocal { before, factor, addend, after, width, .. } =
             reciprocal::unsigned(divisor, fact.high, self.product_cost).filter(|found| found.cost <= self.limit)?;

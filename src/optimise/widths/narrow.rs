@@ -1,7 +1,7 @@
 //! Computes each value in no more bytes than are demanded of it. The bytes above become zeros that nothing looks at.
 
 use takt_semantics::operators::{Binary, Width, bits};
-use takt_semantics::rtl::{BlockId, Expression, Function, Memory, Operand, Operation, Program, Value};
+use takt_semantics::rtl::{BlockId, Expression, Function, Operand, Operation, Program, Value};
 
 use crate::analysis::{bytes_for, demanded_bits};
 use crate::optimise::context::each_function;
@@ -21,8 +21,9 @@ pub fn by_demand(function: &mut Function) -> bool {
                 Operation::Compute { result, expression } => {
                     compute(emitter, expression, emitter.widths[result], demanded[result])
                 }
-                Operation::Load { result, source, volatile: false } => {
-                    load(emitter, source, emitter.widths[result], demanded[result])
+                // The back end reads only the demanded bytes, and whole loads are easier to recognise.
+                Operation::Load { result, volatile: false, .. } if demanded[result] == 0 => {
+                    Some(Operand::Constant(0, 1))
                 }
                 _ => None,
             };
@@ -84,13 +85,6 @@ pub fn low_bytes(emitter: &mut Emitter, expression: Expression, width: Width) ->
         _ => return None,
     };
     Some(emitter.compute(narrow, width))
-}
-
-fn load(emitter: &mut Emitter, source: Memory, width: Width, demanded: u64) -> Option<Operand> {
-    if demanded == 0 {
-        return Some(Operand::Constant(0, width));
-    }
-    (bytes_for(demanded) < width).then(|| emitter.load(source, bytes_for(demanded)))
 }
 
 /// Gives each block parameter the width that `choose` says, if that is less, and extends it on entry.
