@@ -19,6 +19,7 @@ mod widths;
 use takt_semantics::chip::Family;
 use takt_semantics::rtl::Program;
 
+pub use self::simplify::Rule;
 use crate::options::{Level, Options};
 use crate::pass::Pass;
 

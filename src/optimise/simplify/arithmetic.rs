@@ -7,6 +7,7 @@ use takt_semantics::operators::Binary::{
 use takt_semantics::operators::{Binary, Width, bits, mask};
 use takt_semantics::rtl::{Condition, Expression, Operand};
 
+use super::Rule;
 use super::builder::Builder;
 
 impl Builder<'_> {
@@ -21,17 +22,16 @@ impl Builder<'_> {
             && self.fact(left).is_non_negative()
             && (operator.is_shift() || self.fact(right).is_non_negative())
         {
-            return Some(self.binary(unsigned, left, right));
+            return Some(Rule::Unsigned.gives(self.binary(unsigned, left, right)));
         }
         match right {
             // Undefined behaviour, if it is ever reached.
-            Operand::Constant(constant, _) if operator.apply(0, constant, width).is_none() => {
-                Some(Operand::Constant(0, width))
+            Operand::Constant(constant, _) if operator.apply(0, constant, width).is_none() => { Some(Rule::UndefinedResult.gives(Operand::Constant(0, width)))
             }
             // A defined count fits in a byte.
             _ if operator.is_shift() && self.width(right) > 1 => {
                 let count = self.resize(right, 1);
-                Some(self.binary(operator, left, count))
+                Some(Rule::ByteCount.gives(self.binary(operator, left, count)))
             }
             Operand::Constant(count, _) if operator.is_shift() => self.simplify_shift(operator, left, count, width),
             Operand::Constant(constant, _) => self.simplify_with_constant(operator, left, constant, width),
@@ -50,28 +50,26 @@ impl Builder<'_> {
         let zero = Operand::Constant(0, width);
         let exponent = u64::from(constant.trailing_zeros());
         Some(match (operator, constant) {
-            (Add | Subtract | Or | Xor, 0) | (Multiply | DivideUnsigned | DivideSigned, 1) => left,
-            (Subtract, _) => self.by_constant(Add, left, constant.wrapping_neg()),
-            (Multiply | DivideSigned, _) if constant == all => self.binary(Subtract, zero, left),
-            (Multiply, _) if constant.is_power_of_two() => self.by_constant(ShiftLeft, left, exponent),
-            (DivideUnsigned, _) if constant.is_power_of_two() => self.by_constant(ShiftRightUnsigned, left, exponent),
-            (RemainderUnsigned, _) if constant.is_power_of_two() => self.by_constant(And, left, constant - 1),
-            (RemainderUnsigned, _) if fact.high < constant => left,
-            (And, _) if fact.possible_ones() & !constant == 0 => left,
-            (Or, _) if constant & !fact.ones == 0 => left,
+            (Add | Subtract | Or | Xor, 0) | (Multiply | DivideUnsigned | DivideSigned, 1) => Rule::Identity.gives(left),
+            (Subtract, _) => Rule::SubtractConstant.gives(self.by_constant(Add, left, constant.wrapping_neg())),
+            (Multiply | DivideSigned, _) if constant == all => Rule::MinusOne.gives(self.binary(Subtract, zero, left)),
+            (Multiply, _) if constant.is_power_of_two() => Rule::MultiplyPower.gives(self.by_constant(ShiftLeft, left, exponent)),
+            (DivideUnsigned, _) if constant.is_power_of_two() => Rule::DividePower.gives(self.by_constant(ShiftRightUnsigned, left, exponent)),
+            (RemainderUnsigned, _) if constant.is_power_of_two() => Rule::RemainderPower.gives(self.by_constant(And, left, constant - 1)),
+            (RemainderUnsigned, _) if fact.high < constant => Rule::IdleConstant.gives(left),
+            (And, _) if fact.possible_ones() & !constant == 0 => Rule::IdleConstant.gives(left),
+            (Or, _) if constant & !fact.ones == 0 => Rule::IdleConstant.gives(left),
             (Xor, 1) if let Some(Expression::Test(test)) = self.sole_expression(left) => {
-                self.build(Expression::Test(Condition { comparison: test.comparison.negated(), ..test }), width)
+                Rule::NegatedTest.gives(self.build(Expression::Test(Condition { comparison: test.comparison.negated(), ..test }), width))
             }
-            // (a - x) + b = (a + b) - x
             (Add, _)
                 if let Some(Expression::Binary(Subtract, Operand::Constant(first, _), inner)) =
                     self.expression(left) =>
             {
-                self.binary(Subtract, Operand::constant(first.wrapping_add(constant), width), inner)
+                Rule::AddToDifference.gives(self.binary(Subtract, Operand::constant(first.wrapping_add(constant), width), inner))
             }
-            // (x | y) & c = x & c, if y has no bit of c
             (And, _) if let Some(inner) = self.part_under_mask(left, constant) => {
-                self.by_constant(And, inner, constant)
+                Rule::MaskedPart.gives(self.by_constant(And, inner, constant))
             }
             _ => return self.simplify_two_constants(operator, left, constant, width),
         })
@@ -94,21 +92,21 @@ impl Builder<'_> {
         let (inner, source, first) = self.with_constant(left)?;
         Some(match (inner, operator) {
             (Add, Add) | (And, And) | (Or, Or) | (Xor, Xor) => {
-                self.by_constant(operator, source, operator.apply(first, second, width)?)
+                Rule::TwoConstants.gives(self.by_constant(operator, source, operator.apply(first, second, width)?))
             }
             (Multiply | ShiftLeft, Multiply) if self.sole_expression(left).is_some() => {
-                self.by_constant(Multiply, source, inner.apply(second, first, width)?)
+                Rule::TwoFactors.gives(self.by_constant(Multiply, source, inner.apply(second, first, width)?))
             }
             (DivideUnsigned, DivideUnsigned) if self.sole_expression(left).is_some() => {
-                self.by_constant(operator, source, first.checked_mul(second).filter(|&product| product <= mask(width))?)
+                Rule::TwoDivisors.gives(self.by_constant(operator, source, first.checked_mul(second).filter(|&product| product <= mask(width))?))
             }
             (RemainderUnsigned, RemainderUnsigned) if first.is_multiple_of(second) => {
-                self.by_constant(operator, source, second)
+                Rule::TwoRemainders.gives(self.by_constant(operator, source, second))
             }
             // The bits that a signed shift brings in are masked off.
             (ShiftRightSigned, And) if second <= mask(width) >> first && self.sole_expression(left).is_some() => {
                 let shifted = self.by_constant(ShiftRightUnsigned, source, first);
-                self.by_constant(And, shifted, second)
+                Rule::MaskedSignedShift.gives(self.by_constant(And, shifted, second))
             }
             _ => return None,
         })
@@ -116,49 +114,46 @@ impl Builder<'_> {
 
     fn simplify_shift(&mut self, operator: Binary, left: Operand, count: u64, width: Width) -> Option<Operand> {
         let total = u64::from(bits(width));
-        if count == 0 {
-            return Some(left);
+        if count == 0 { return Some(Rule::Identity.gives(left));
         }
         if operator == ShiftLeft
             && let Some(field) = self.shift_field(left, count, width)
         {
-            return Some(field);
+            return Some(Rule::ShiftField.gives(field));
         }
         Some(match (self.expression(left)?, operator) {
             (Expression::Resize(inner), ShiftRightUnsigned) if self.width(inner) < width => {
-                let shifted = self.by_constant(operator, inner, count);
-                self.resize(shifted, width)
+                let shifted = self.by_constant(operator, inner, count); Rule::ShiftOfExtension.gives(self.resize(shifted, width))
             }
             (Expression::SignExtend(inner), ShiftRightSigned) => {
                 let shifted = self.by_constant(operator, inner, count.min(u64::from(bits(self.width(inner))) - 1));
-                self.sign_extend(shifted, width)
+                Rule::ShiftOfExtension.gives(self.sign_extend(shifted, width))
             }
             (Expression::Binary(inner, source, Operand::Constant(first, _)), _) => match (inner, operator) {
-                (RotateLeft, RotateLeft) => self.by_constant(operator, source, (first + count) % total),
+                (RotateLeft, RotateLeft) => Rule::TwoShifts.gives(self.by_constant(operator, source, (first + count) % total)),
                 (ShiftRightSigned, ShiftRightSigned) => {
-                    self.by_constant(operator, source, (first + count).min(total - 1))
+                    Rule::TwoShifts.gives(self.by_constant(operator, source, (first + count).min(total - 1)))
                 }
                 // A longer shift costs more, so a shared first step is kept unless whole bytes move.
                 _ if inner == operator
                     && first + count < total
                     && (self.sole_expression(left).is_some() || (first + count).is_multiple_of(8)) =>
                 {
-                    self.by_constant(operator, source, first + count)
+                    Rule::TwoShifts.gives(self.by_constant(operator, source, first + count))
                 }
                 (ShiftLeft, ShiftRightUnsigned) | (ShiftRightUnsigned | ShiftRightSigned, ShiftLeft)
                     if first == count =>
                 {
-                    self.by_constant(And, source, operator.apply(mask(width), count, width)?)
+                    Rule::ShiftAndBack.gives(self.by_constant(And, source, operator.apply(mask(width), count, width)?))
                 }
-                // (x >> a) << b = (x >> (a - b)) & (~0 << b)
                 (ShiftRightUnsigned, ShiftLeft)
                     if first > count && !first.is_multiple_of(8) && self.sole_expression(left).is_some() =>
                 {
                     let shifted = self.by_constant(inner, source, first - count);
-                    self.by_constant(And, shifted, u64::MAX << count)
+                    Rule::ShiftPartlyBack.gives(self.by_constant(And, shifted, u64::MAX << count))
                 }
                 (Multiply, ShiftLeft) if self.sole_expression(left).is_some() => {
-                    self.by_constant(Multiply, source, first << count)
+                    Rule::TwoFactors.gives(self.by_constant(Multiply, source, first << count))
                 }
                 _ => return None,
             },
@@ -192,9 +187,9 @@ impl Builder<'_> {
     ) -> Option<Operand> {
         if left == right {
             match operator {
-                Subtract | Xor => return Some(Operand::Constant(0, width)),
-                And | Or => return Some(left),
-                Add => return Some(self.by_constant(ShiftLeft, left, 1)),
+                Subtract | Xor => return Some(Rule::SameOperand.gives(Operand::Constant(0, width))),
+                And | Or => return Some(Rule::SameOperand.gives(left)),
+                Add => return Some(Rule::SameOperand.gives(self.by_constant(ShiftLeft, left, 1))),
                 _ => {}
             }
         }
@@ -208,7 +203,7 @@ impl Builder<'_> {
             Subtract => self.simplify_subtrahend(left, right),
             // Bytes that only one side fills are moved, not computed.
             Add | Xor if filled_bytes(self.fact(left).possible_ones()) & self.fact(right).possible_ones() == 0 => {
-                Some(self.binary(Or, left, right))
+                Some(Rule::DisjointBytes.gives(self.binary(Or, left, right)))
             }
             Or => self.reassemble(left, right, width).or_else(|| self.reassemble(right, left, width)),
             _ => None,
@@ -222,15 +217,15 @@ impl Builder<'_> {
             Expression::Offset(pointer, distance)
                 if pointer == right && operator == Subtract && self.width(left) <= 2 =>
             {
-                return Some(distance);
+                return Some(Rule::Cancel.gives(distance));
             }
             _ => return None,
         };
         match (inner, operator) {
-            (Add, Subtract) | (Xor, Xor) if a == right => Some(b),
-            (Add, Subtract) | (Subtract, Add) | (Xor, Xor) if b == right => Some(a),
-            (And, And) | (Or, Or) if a == right || b == right => Some(left),
-            (Subtract, Add) if a.as_constant() == Some(0) => Some(self.binary(Subtract, right, b)),
+            (Add, Subtract) | (Xor, Xor) if a == right => Some(Rule::Cancel.gives(b)),
+            (Add, Subtract) | (Subtract, Add) | (Xor, Xor) if b == right => Some(Rule::Cancel.gives(a)),
+            (And, And) | (Or, Or) if a == right || b == right => Some(Rule::Cancel.gives(left)),
+            (Subtract, Add) if a.as_constant() == Some(0) => Some(Rule::AddNegation.gives(self.binary(Subtract, right, b))),
             _ => None,
         }
     }
@@ -244,7 +239,7 @@ impl Builder<'_> {
         };
         let is_rotation =
             matches!(operator, Or | Xor | Add) && source == other && up + down == bits(self.width(left)).into();
-        is_rotation.then(|| self.by_constant(RotateLeft, source, up))
+        is_rotation.then(|| Rule::Rotation.gives(self.by_constant(RotateLeft, source, up)))
     }
 
     /// `(x + c) ± y = (x ± y) + c`: constants gather at the outside, where they meet and where addresses absorb them.
@@ -255,16 +250,16 @@ impl Builder<'_> {
             return None;
         };
         let sum = self.binary(operator, source, right);
-        Some(self.binary(Add, sum, constant))
+        Some(Rule::LiftConstant.gives(self.binary(Add, sum, constant)))
     }
 
     fn simplify_subtrahend(&mut self, left: Operand, right: Operand) -> Option<Operand> {
         match self.expression(right)? {
-            Expression::Binary(Subtract, a, b) if a == left => Some(b),
-            Expression::Binary(Subtract, Operand::Constant(0, _), b) => Some(self.binary(Add, left, b)),
+            Expression::Binary(Subtract, a, b) if a == left => Some(Rule::Cancel.gives(b)),
+            Expression::Binary(Subtract, Operand::Constant(0, _), b) => Some(Rule::AddNegation.gives(self.binary(Add, left, b))),
             Expression::Binary(Add, a, Operand::Constant(constant, _)) if self.sole_expression(right).is_some() => {
                 let difference = self.binary(Subtract, left, a);
-                Some(self.by_constant(Subtract, difference, constant))
+                Some(Rule::LiftConstant.gives(self.by_constant(Subtract, difference, constant)))
             }
             _ => None,
         }
@@ -283,7 +278,7 @@ impl Builder<'_> {
         let (ShiftRightUnsigned, source, down) = self.with_constant(resized(high_part)?)? else { return None };
         let is_whole =
             source == whole && up == down && up == bits(split).into() && split + self.width(high_part) == width;
-        is_whole.then(|| self.resize(whole, width))
+        is_whole.then(|| Rule::Reassemble.gives(self.resize(whole, width)))
     }
 }
 

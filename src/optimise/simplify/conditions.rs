@@ -6,6 +6,7 @@ use takt_semantics::operators::Comparison::{
 use takt_semantics::operators::{Binary, Comparison, Width, mask};
 use takt_semantics::rtl::{Condition, Expression, Operand};
 
+use super::Rule;
 use super::builder::{Builder, defined};
 use super::constants;
 
@@ -44,7 +45,7 @@ impl Builder<'_> {
                 if comparison.is_equality() && self.fact(left).high == 1 =>
             {
                 let flag = self.resize(left, 1);
-                Some(self.by_constant(Binary::Xor, flag, (comparison == Equal).into()))
+                Some(Rule::TestOfFlag.gives(self.by_constant(Binary::Xor, flag, (comparison == Equal).into())))
             }
             Outcome::Depends(_) => None,
         }
@@ -58,8 +59,8 @@ impl Builder<'_> {
         width: Width,
     ) -> Option<Operand> {
         match self.simplify_condition(condition) {
-            _ if then == otherwise => Some(then),
-            Outcome::Known(outcome) => Some(if outcome { then } else { otherwise }),
+            _ if then == otherwise => Some(Rule::SameChoice.gives(then)),
+            Outcome::Known(outcome) => Some(Rule::SameChoice.gives(if outcome { then } else { otherwise })),
             Outcome::Depends(simpler) => {
                 (simpler != condition).then(|| self.build(Expression::Select(simpler, then, otherwise), width))
             }
@@ -71,6 +72,7 @@ impl Builder<'_> {
         let Condition { comparison, left, right } = condition;
         if let Operand::Constant(constant, width) = left {
             // c < x is x >= c + 1, and c >= x is x < c + 1. Neither is open if c is the largest number.
+Rule::ConstantOnRight.fire();
             return Some(if comparison.is_equality() {
                 Condition { comparison, left: right, right: left }
             } else {
@@ -82,7 +84,7 @@ impl Builder<'_> {
             });
         }
         if comparison.is_signed() && self.fact(left).is_non_negative() && self.fact(right).is_non_negative() {
-            return Some(Condition { comparison: unsigned_comparison(comparison), ..condition });
+            return Some(Rule::UnsignedComparison.gives(Condition { comparison: unsigned_comparison(comparison), ..condition }));
         }
         self.narrower_condition(condition).or_else(|| match right {
             Operand::Constant(constant, width) => self.against_constant(comparison, left, constant, width),
@@ -105,11 +107,7 @@ impl Builder<'_> {
         // Sign extension keeps the unsigned order too.
         let (narrow, comparison) =
             if unsigned <= signed { (unsigned, unsigned_comparison(comparison)) } else { (signed, comparison) };
-        (narrow < width).then(|| Condition {
-            comparison,
-            left: self.resize(left, narrow),
-            right: self.resize(right, narrow),
-        })
+        (narrow < width).then(|| Rule::NarrowComparison.gives(Condition { comparison, left: self.resize(left, narrow), right: self.resize(right, narrow) }))
     }
 
     fn against_constant(
@@ -124,17 +122,18 @@ impl Builder<'_> {
         };
         let sign = mask(width) ^ mask(width) >> 1;
         match (comparison, constant) {
-            (LessUnsigned, 1) => return against(Equal, left, 0),
-            (AtLeastUnsigned, 1) => return against(NotEqual, left, 0),
-            (LessUnsigned, _) if constant == sign => return against(AtLeastSigned, left, 0),
-            (AtLeastUnsigned, _) if constant == sign => return against(LessSigned, left, 0),
+            (LessUnsigned, 1) => return Rule::EdgeOfRange.gives(against(Equal, left, 0)),
+            (AtLeastUnsigned, 1) => return Rule::EdgeOfRange.gives(against(NotEqual, left, 0)),
+            (LessUnsigned, _) if constant == sign => return Rule::EdgeOfRange.gives(against(AtLeastSigned, left, 0)),
+            (AtLeastUnsigned, _) if constant == sign => return Rule::EdgeOfRange.gives(against(LessSigned, left, 0)),
             (Equal | NotEqual, _) => {}
             _ => return None,
         }
         if constant.is_power_of_two() && self.fact(left).possible_ones() == constant {
-            return against(comparison.negated(), left, 0);
+            return Rule::SingleBit.gives(against(comparison.negated(), left, 0));
         }
         if let Some(Expression::Test(test)) = self.expression(left) {
+Rule::TestOfFlag.fire();
             return Some(if comparison == NotEqual {
                 test
             } else {
@@ -143,19 +142,19 @@ impl Builder<'_> {
         }
         match (self.sole_expression(left)?, constant) {
             (Expression::Binary(Binary::Subtract | Binary::Xor, left, right), 0) => {
-                Some(Condition { comparison, left, right })
+                Some(Rule::EqualDifference.gives(Condition { comparison, left, right }))
             }
             (Expression::Binary(Binary::Add, inner, Operand::Constant(addend, _)), _) => {
-                against(comparison, inner, constant.wrapping_sub(addend))
+                Rule::EqualDifference.gives(against(comparison, inner, constant.wrapping_sub(addend)))
             }
             (Expression::Binary(Binary::Xor, inner, Operand::Constant(bits, _)), _) => {
-                against(comparison, inner, constant ^ bits)
+                Rule::EqualDifference.gives(against(comparison, inner, constant ^ bits))
             }
             (Expression::Binary(Binary::ShiftRightUnsigned, inner, Operand::Constant(count, _)), 0) => {
-                against(if comparison == Equal { LessUnsigned } else { AtLeastUnsigned }, inner, 1 << count)
+                Rule::ShiftedToZero.gives(against(if comparison == Equal { LessUnsigned } else { AtLeastUnsigned }, inner, 1 << count))
             }
             (Expression::Binary(Binary::And, inner, Operand::Constant(bits, _)), 0) => {
-                let masked = self.mask_at_source(inner, bits)?;
+                let masked = Rule::MaskAtSource.gives(self.mask_at_source(inner, bits)?);
                 Some(Condition { comparison, left: masked, right: Operand::Constant(0, self.width(masked)) })
             }
             _ => None,

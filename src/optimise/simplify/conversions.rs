@@ -3,6 +3,7 @@
 use takt_semantics::operators::{Binary, Width, mask};
 use takt_semantics::rtl::{Expression, Operand};
 
+use super::Rule;
 use super::builder::Builder;
 
 /// How many definitions the search for the origin of some bytes looks through.
@@ -19,9 +20,9 @@ impl Builder<'_> {
         }
         match self.expression(operand)? {
             // Only an extension of a truncation says more than one resizing does.
-            Expression::Resize(inner) if width < from || self.width(inner) < from => Some(self.resize(inner, width)),
+            Expression::Resize(inner) if width < from || self.width(inner) < from => Some(Rule::TwoResizes.gives(self.resize(inner, width))),
             Expression::SignExtend(inner) if width < from && width > self.width(inner) => {
-                Some(self.sign_extend(inner, width))
+                Some(Rule::TwoResizes.gives(self.sign_extend(inner, width)))
             }
             _ if width < from => self.simplify_bytes(operand, 0, width),
             _ => None,
@@ -30,8 +31,8 @@ impl Builder<'_> {
 
     pub(super) fn simplify_sign_extension(&mut self, operand: Operand, width: Width) -> Option<Operand> {
         match self.expression(operand)? {
-            _ if self.fact(operand).is_non_negative() => Some(self.resize(operand, width)),
-            Expression::SignExtend(inner) => Some(self.sign_extend(inner, width)),
+            _ if self.fact(operand).is_non_negative() => Some(Rule::ExtendNonNegative.gives(self.resize(operand, width))),
+            Expression::SignExtend(inner) => Some(Rule::TwoResizes.gives(self.sign_extend(inner, width))),
             _ => None,
         }
     }
@@ -52,7 +53,7 @@ impl Builder<'_> {
             return None;
         }
         let shifted = self.by_constant(Binary::ShiftRightUnsigned, source, u64::from(start) * 8);
-        Some(self.resize(shifted, width))
+        Some(Rule::OriginOfBytes.gives(self.resize(shifted, width)))
     }
 
     /// An operand of the value's expression that holds those bytes, and where.

@@ -9,6 +9,7 @@ mod dead;
 mod graph;
 mod parameters;
 mod pointers;
+mod rules;
 mod values;
 
 use takt_semantics::marks::Marks;
@@ -17,6 +18,7 @@ use takt_semantics::rtl::{Function, Program};
 pub use arithmetic::unsigned_form;
 pub use conditions::unsigned_comparison;
 pub use dead::{is_removable, use_counts};
+pub use rules::Rule;
 pub use values::narrow_switch;
 
 use super::context::{Context, each_function};

@@ -4,6 +4,7 @@ use takt_semantics::chip::Family;
 use takt_semantics::operators::{Binary, Width, signed};
 use takt_semantics::rtl::{Expression, Memory, Operand};
 
+use super::Rule;
 use super::builder::Builder;
 
 /// How many displacements the AVR has, and how many of them go to elements before the one at offset 0.
@@ -13,15 +14,15 @@ const BELOW: i16 = 16;
 impl Builder<'_> {
     pub(super) fn simplify_offset(&mut self, pointer: Operand, distance: Operand, width: Width) -> Option<Operand> {
         if let Operand::Constant(0, _) | Operand::Undefined(_) = distance {
-            return Some(pointer);
+            return Some(Rule::ZeroStep.gives(pointer));
         }
         if let Some(Expression::Offset(inner, first @ Operand::Constant(..))) = self.expression(pointer) {
             if distance.as_constant().is_some() {
                 let total = self.binary(Binary::Add, first, distance);
-                return Some(self.build(Expression::Offset(inner, total), width));
+                return Some(Rule::TwoSteps.gives(self.build(Expression::Offset(inner, total), width)));
             }
             if self.sole_expression(pointer).is_some() {
-                return Some(self.offset_twice(inner, distance, first, width));
+                return Some(Rule::TwoSteps.gives(self.offset_twice(inner, distance, first, width)));
             }
         }
         // Elements that lie close together are reached through one pointer, if the core has displacements.
@@ -30,9 +31,10 @@ impl Builder<'_> {
                 .filter(|&rest| rest != 0 && self.family == Family::Avr)
         {
             let start = Operand::Address { base, offset: offset.wrapping_sub(rest), width };
-            return Some(self.offset_twice(start, distance, Operand::constant(rest as u64, width.min(2)), width));
+            return Some(Rule::SplitAddress.gives(self.offset_twice(start, distance, Operand::constant(rest as u64, width.min(2)), width)));
         }
         let (variable, constant) = self.split_constant(distance)?;
+Rule::SplitIndex.fire();
         Some(match pointer {
             Operand::Value(_) => self.offset_twice(pointer, variable, constant, width),
             _ => self.offset_twice(pointer, constant, variable, width),

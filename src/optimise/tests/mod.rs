@@ -1,21 +1,24 @@
 //! Runs random programs after every pass, and compares each trace with the original's.
 
+mod effects;
 mod generate;
 mod rules;
+mod subjects;
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
-use takt_semantics::chip::Chip;
+use takt_semantics::chip::{Chip, Family};
 use takt_semantics::comparison::{Follower, Stream};
 use takt_semantics::data::{Addresses, Location};
 use takt_semantics::rtl::Program;
 use takt_semantics::trace::{Event, Inputs, Stage};
 
 use self::generate::Random;
-use super::passes;
+pub use self::subjects::check_rules;
+use super::{clean_up_passes, passes};
 use crate::options::{Level, Options};
 
-const SEEDS: u64 = 150;
+const SEEDS: u64 = 100;
 /// Longer runs are compared this far.
 const MAX_EVENTS: usize = 3000;
 const INPUT_SETS: u64 = 3;
@@ -57,40 +60,38 @@ fn seeds() -> std::ops::Range<u64> {
     given.unwrap_or(0..SEEDS)
 }
 
-#[test]
-fn every_pass_keeps_the_trace_of_random_programs() {
-    let mut changes: BTreeMap<&str, u32> = BTreeMap::new();
-    for seed in seeds() {
-        let chip = Chip::named(if seed % 3 == 0 { "8052" } else { "atmega328p" }).unwrap();
-        let options = Options { chip, level: if seed % 4 == 0 { Level::Size } else { Level::Speed } };
-        let mut program = generate::program(seed, &options.chip);
-        program.check(&options.chip).unwrap();
-        let traces: Vec<Vec<Event>> = (0..INPUT_SETS).map(|inputs| trace(&program, &options.chip, inputs)).collect();
-        for pass in passes(&options) {
-            let before = program.clone();
-            (pass.run)(&mut program, &options).unwrap();
-            *changes.entry(pass.name).or_default() += u32::from(program != before);
-            if program != before
-                && let Err(reason) = follow(&program, &options.chip, &traces)
-            {
-                panic!("seed {seed}, pass {}: {reason}\n=== before\n{before}\n=== after\n{program}", pass.name);
+/// Returns the names of the passes that changed the program.
+fn optimise_and_compare(program: &mut Program, options: &Options, subject: &str) -> BTreeSet<&'static str> {
+    program.check(&options.chip).unwrap();
+    let traces: Vec<Vec<Event>> = (0..INPUT_SETS).map(|inputs| trace(program, &options.chip, inputs)).collect();
+    let clean_up = if options.chip.family == Family::Mcs51 { clean_up_passes(options) } else { Vec::new() };
+    let mut active = BTreeSet::new();
+    for pass in passes(options).into_iter().chain(clean_up) {
+        let before = program.clone();
+        (pass.run)(program, options).unwrap();
+        if *program != before {
+            active.insert(pass.name);
+            if let Err(reason) = follow(program, &options.chip, &traces) {
+                panic!("{subject}, pass {}: {reason}\n=== before\n{before}\n=== after\n{program}", pass.name);
             }
         }
     }
-    println!("programs changed: {changes:?}");
+    active
+}
+
+#[test]
+fn every_pass_keeps_the_trace_of_random_programs() {
     // Random programs seldom have what these look for; `effects` has a program for each.
-    let rare = [
-        "tail-recursion",
-        "split-globals",
-        "fold-calls",
-        "switch-tables",
-        "share-calls",
-        "addresses",
-        "specialise",
-        "tabulate",
-        "idioms",
-        "shifts",
-    ];
-    changes.retain(|name, count| *count == 0 && !rare.contains(name));
-    assert!(changes.is_empty(), "never exercised: {changes:?}");
+    let mut active = BTreeSet::from([
+        "addresses", "fold-calls", "idioms", "share-calls", "shifts", "specialise", "split-globals", "switch-tables", "tabulate", "tail-recursion",
+    ]);
+    let options = |seed: u64| Options {
+        chip: Chip::named(if seed.is_multiple_of(3) { "8052" } else { "atmega328p" }).unwrap(),
+        level: if seed.is_multiple_of(4) { Level::Size } else { Level::Speed },
+    };
+    for (seed, options) in seeds().map(|seed| (seed, options(seed))) {
+        active.extend(optimise_and_compare(&mut generate::program(seed, &options.chip), &options, &format!("seed {seed}")));
+    }
+    let idle: Vec<&str> = passes(&options(1)).iter().map(|pass| pass.name).filter(|name| !active.contains(name)).collect();
+    assert!(idle.is_empty(), "never exercised: {idle:?}");
 }

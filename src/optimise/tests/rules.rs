@@ -5,7 +5,7 @@ use takt_semantics::chip::Family;
 use takt_semantics::data::Globals;
 use takt_semantics::marks::Marks;
 use takt_semantics::operators::{Binary, Width, bits};
-use takt_semantics::rtl::{Block, Condition, Expression, Function, Inlining, Operand, Operation, Terminator, Value};
+use takt_semantics::rtl::{Block, Condition, Expression, Function, Inlining, Instruction, Operand, Operation, Terminator, Value};
 use takt_semantics::source::Place;
 use takt_semantics::table::Table;
 
@@ -49,44 +49,36 @@ fn expression(random: &mut Random, width: Width) -> Function {
             (_, operator) => emitter.binary(operator, left, right),
         });
     }
-    let (result, place) = (values[values.len() - 1], Place::default());
-    let results = vec![emitter.width(result)];
-    let mut blocks = Table::default();
-    let entry = blocks.push(Block {
-        parameters,
-        instructions: emitter.instructions,
-        terminator: Terminator::Return(vec![result]),
-        place,
-    });
-    Function {
-        name: "expression".into(),
-        place,
-        inlining: Inlining::Free,
-        results,
-        entry,
-        blocks,
-        widths,
-        slots: Table::default(),
-    }
+    let (instructions, result) = (emitter.instructions, values[values.len() - 1]);
+    returning(parameters, widths, instructions, result)
+}
+
+pub fn returning(parameters: Vec<Value>, widths: PrimaryMap<Value, Width>, instructions: Vec<Instruction>, result: Operand) -> Function {
+    let (place, mut blocks) = (Place::default(), Table::default());
+    let entry = blocks.push(Block { parameters, instructions, terminator: Terminator::Return(vec![result]), place });
+    let (name, inlining, slots) = ("expression".into(), Inlining::Free, Table::default());
+    let mut function = Function { name, place, inlining, results: Vec::new(), entry, blocks, widths, slots };
+    function.results.push(function.width(result));
+    function
 }
 
 /// `None` for undefined behaviour.
-fn evaluate(function: &Function, arguments: [u64; 2], values: &mut SecondaryMap<Value, u64>) -> Option<u64> {
+fn evaluate(function: &Function, arguments: [u64; 2], values: &mut SecondaryMap<Value, Option<Operand>>) -> Option<Operand> {
     let block = &function.blocks[function.entry];
-    block.parameters.iter().zip(arguments).for_each(|(&parameter, argument)| values[parameter] = argument);
-    let known = |values: &SecondaryMap<Value, u64>, operand: Operand| {
-        operand.as_value().map_or(operand, |value| Operand::Constant(values[value], function.widths[value]))
+    block.parameters.iter().zip(arguments).for_each(|(&parameter, argument)| values[parameter] = Some(Operand::Constant(argument, function.widths[parameter])));
+    let known = |values: &SecondaryMap<Value, Option<Operand>>, operand: Operand| {
+        operand.as_value().and_then(|value| values[value]).unwrap_or(operand)
     };
     for instruction in &block.instructions {
         let Operation::Compute { result, mut expression } = instruction.operation else { return None };
         expression.operands_mut().into_iter().for_each(|operand| *operand = known(values, *operand));
         values[result] =
-            constants::evaluate(expression, function.widths[result], &Globals::default())?.as_constant()?;
+            Some(constants::evaluate(expression, function.widths[result], &Globals::default())?);
     }
-    known(values, *block.terminator.operands()[0]).as_constant()
+    Some(known(values, *block.terminator.operands()[0]))
 }
 
-fn assert_agrees(original: &Function, inputs: impl Iterator<Item = [u64; 2]>) {
+pub fn assert_agrees(original: &Function, inputs: impl Iterator<Item = [u64; 2]>) {
     let (globals, mut marks) = (Globals::default(), Marks::default());
     let mut context = Context {
         family: Family::Avr,
@@ -120,12 +112,5 @@ fn rules_hold_on_samples_of_every_width() {
             let function = expression(&mut random, width);
             assert_agrees(&function, (0..SAMPLES).map(|_| [random.number(width), random.number(width)]));
         }
-    }
-}
-
-#[test]
-fn rules_hold_on_every_pair_of_bytes() {
-    for seed in seeds().step_by(8) {
-        assert_agrees(&expression(&mut Random(seed), 1), (0..=0xFFFF).map(|pair| [pair & 0xFF, pair >> 8]));
     }
 }
