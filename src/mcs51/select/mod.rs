@@ -70,6 +70,12 @@ impl Select for Mcs51 {
                         products > 16 || products * uses > 128
                     }
                     Binary::Multiply => widest > 1,
+                    // A helper would get the divisor as a variable, and could not divide by nibbles.
+                    Binary::DivideUnsigned | Binary::RemainderUnsigned
+                        if for_speed && widest <= 4 && right.as_constant().is_some_and(|divisor| divisor <= 16) =>
+                    {
+                        false
+                    }
                     _ if operator.is_division() => widest > 1,
                     _ if operator.is_shift() && right.as_constant().is_none() => !for_speed || widest > 2,
                     _ => false,

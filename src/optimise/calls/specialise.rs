@@ -33,7 +33,10 @@ pub fn run(program: &mut Program, options: &Options) {
         }
         let trials: Vec<Function> =
             groups.keys().map(|constants| with_constants(&functions[id], constants, &mut context)).collect();
-        let all_shrink = !calls.is_address_taken(id) && trials.iter().map(function_size).sum::<u32>() <= size;
+        // Each call no longer needs an instruction for its constant.
+        let binds = |constants: &Constants| constants.iter().any(Option::is_some);
+        let freed = size + if groups.keys().all(binds) { calls.direct_calls(id) } else { 0 };
+        let all_shrink = !calls.is_address_taken(id) && trials.iter().map(function_size).sum::<u32>() <= freed;
         for ((constants, frequency), copy) in groups.into_iter().zip(trials) {
             if all_shrink || context.wants_speed() && frequency >= HOT && function_size(&copy) * 100 <= size * MAX_SHARE
             {

@@ -40,10 +40,10 @@ impl Loops {
             let (back, entries): (Vec<BlockId>, Vec<BlockId>) =
                 flow.predecessors(found.header).iter().partition(|&&from| flow.is_in_loop(from, id));
             if entries.len() > 1 || !matches!(function.blocks[entries[0]].terminator, Terminator::Goto(_)) {
-                funnel(function, &entries, found.header);
+                gather(function, &entries, found.header);
             }
             if back.len() > 1 {
-                funnel(function, &back, found.header);
+                gather(function, &back, found.header);
             }
         }
         Some(Self { flow: Flow::of(function), homes: homes(function) })
@@ -123,4 +123,22 @@ impl Loops {
         }
         certain
     }
+}
+
+/// Leads the edges to the header through one block. What they all pass goes on under its own name, so that the first
+/// value and the step of a counter can still be seen.
+fn gather(function: &mut Function, sources: &[BlockId], header: BlockId) {
+    let block = funnel(function, sources, header);
+    let mut shared: Option<Vec<Option<Operand>>> = None;
+    for edge in
+        sources.iter().flat_map(|&from| function.blocks[from].terminator.edges()).filter(|edge| edge.target == block)
+    {
+        let shared = shared.get_or_insert_with(|| edge.arguments.iter().copied().map(Some).collect());
+        shared
+            .iter_mut()
+            .zip(&edge.arguments)
+            .for_each(|(shared, argument)| _ = shared.take_if(|known| known != argument));
+    }
+    let onward = function.blocks[block].terminator.edges_mut().into_iter().flat_map(|edge| &mut edge.arguments);
+    onward.zip(shared.unwrap_or_default()).for_each(|(argument, shared)| *argument = shared.unwrap_or(*argument));
 }

@@ -26,7 +26,8 @@ impl Builder<'_> {
         }
         match right {
             // Undefined behaviour, if it is ever reached.
-            Operand::Constant(constant, _) if operator.apply(0, constant, width).is_none() => { Some(Rule::UndefinedResult.gives(Operand::Constant(0, width)))
+            Operand::Constant(constant, _) if operator.apply(0, constant, width).is_none() => {
+                Some(Rule::UndefinedResult.gives(Operand::Constant(0, width)))
             }
             // A defined count fits in a byte.
             _ if operator.is_shift() && self.width(right) > 1 => {
@@ -50,23 +51,35 @@ impl Builder<'_> {
         let zero = Operand::Constant(0, width);
         let exponent = u64::from(constant.trailing_zeros());
         Some(match (operator, constant) {
-            (Add | Subtract | Or | Xor, 0) | (Multiply | DivideUnsigned | DivideSigned, 1) => Rule::Identity.gives(left),
+            (Add | Subtract | Or | Xor, 0) | (Multiply | DivideUnsigned | DivideSigned, 1) => {
+                Rule::Identity.gives(left)
+            }
             (Subtract, _) => Rule::SubtractConstant.gives(self.by_constant(Add, left, constant.wrapping_neg())),
             (Multiply | DivideSigned, _) if constant == all => Rule::MinusOne.gives(self.binary(Subtract, zero, left)),
-            (Multiply, _) if constant.is_power_of_two() => Rule::MultiplyPower.gives(self.by_constant(ShiftLeft, left, exponent)),
-            (DivideUnsigned, _) if constant.is_power_of_two() => Rule::DividePower.gives(self.by_constant(ShiftRightUnsigned, left, exponent)),
-            (RemainderUnsigned, _) if constant.is_power_of_two() => Rule::RemainderPower.gives(self.by_constant(And, left, constant - 1)),
+            (Multiply, _) if constant.is_power_of_two() => {
+                Rule::MultiplyPower.gives(self.by_constant(ShiftLeft, left, exponent))
+            }
+            (DivideUnsigned, _) if constant.is_power_of_two() => {
+                Rule::DividePower.gives(self.by_constant(ShiftRightUnsigned, left, exponent))
+            }
+            (RemainderUnsigned, _) if constant.is_power_of_two() => {
+                Rule::RemainderPower.gives(self.by_constant(And, left, constant - 1))
+            }
             (RemainderUnsigned, _) if fact.high < constant => Rule::IdleConstant.gives(left),
             (And, _) if fact.possible_ones() & !constant == 0 => Rule::IdleConstant.gives(left),
             (Or, _) if constant & !fact.ones == 0 => Rule::IdleConstant.gives(left),
-            (Xor, 1) if let Some(Expression::Test(test)) = self.sole_expression(left) => {
-                Rule::NegatedTest.gives(self.build(Expression::Test(Condition { comparison: test.comparison.negated(), ..test }), width))
-            }
+            (Xor, 1) if let Some(Expression::Test(test)) = self.sole_expression(left) => Rule::NegatedTest.gives(
+                self.build(Expression::Test(Condition { comparison: test.comparison.negated(), ..test }), width),
+            ),
             (Add, _)
                 if let Some(Expression::Binary(Subtract, Operand::Constant(first, _), inner)) =
                     self.expression(left) =>
             {
-                Rule::AddToDifference.gives(self.binary(Subtract, Operand::constant(first.wrapping_add(constant), width), inner))
+                Rule::AddToDifference.gives(self.binary(
+                    Subtract,
+                    Operand::constant(first.wrapping_add(constant), width),
+                    inner,
+                ))
             }
             (And, _) if let Some(inner) = self.part_under_mask(left, constant) => {
                 Rule::MaskedPart.gives(self.by_constant(And, inner, constant))
@@ -98,7 +111,11 @@ impl Builder<'_> {
                 Rule::TwoFactors.gives(self.by_constant(Multiply, source, inner.apply(second, first, width)?))
             }
             (DivideUnsigned, DivideUnsigned) if self.sole_expression(left).is_some() => {
-                Rule::TwoDivisors.gives(self.by_constant(operator, source, first.checked_mul(second).filter(|&product| product <= mask(width))?))
+                Rule::TwoDivisors.gives(self.by_constant(
+                    operator,
+                    source,
+                    first.checked_mul(second).filter(|&product| product <= mask(width))?,
+                ))
             }
             (RemainderUnsigned, RemainderUnsigned) if first.is_multiple_of(second) => {
                 Rule::TwoRemainders.gives(self.by_constant(operator, source, second))
@@ -114,7 +131,8 @@ impl Builder<'_> {
 
     fn simplify_shift(&mut self, operator: Binary, left: Operand, count: u64, width: Width) -> Option<Operand> {
         let total = u64::from(bits(width));
-        if count == 0 { return Some(Rule::Identity.gives(left));
+        if count == 0 {
+            return Some(Rule::Identity.gives(left));
         }
         if operator == ShiftLeft
             && let Some(field) = self.shift_field(left, count, width)
@@ -123,14 +141,17 @@ impl Builder<'_> {
         }
         Some(match (self.expression(left)?, operator) {
             (Expression::Resize(inner), ShiftRightUnsigned) if self.width(inner) < width => {
-                let shifted = self.by_constant(operator, inner, count); Rule::ShiftOfExtension.gives(self.resize(shifted, width))
+                let shifted = self.by_constant(operator, inner, count);
+                Rule::ShiftOfExtension.gives(self.resize(shifted, width))
             }
             (Expression::SignExtend(inner), ShiftRightSigned) => {
                 let shifted = self.by_constant(operator, inner, count.min(u64::from(bits(self.width(inner))) - 1));
                 Rule::ShiftOfExtension.gives(self.sign_extend(shifted, width))
             }
             (Expression::Binary(inner, source, Operand::Constant(first, _)), _) => match (inner, operator) {
-                (RotateLeft, RotateLeft) => Rule::TwoShifts.gives(self.by_constant(operator, source, (first + count) % total)),
+                (RotateLeft, RotateLeft) => {
+                    Rule::TwoShifts.gives(self.by_constant(operator, source, (first + count) % total))
+                }
                 (ShiftRightSigned, ShiftRightSigned) => {
                     Rule::TwoShifts.gives(self.by_constant(operator, source, (first + count).min(total - 1)))
                 }
@@ -225,7 +246,9 @@ impl Builder<'_> {
             (Add, Subtract) | (Xor, Xor) if a == right => Some(Rule::Cancel.gives(b)),
             (Add, Subtract) | (Subtract, Add) | (Xor, Xor) if b == right => Some(Rule::Cancel.gives(a)),
             (And, And) | (Or, Or) if a == right || b == right => Some(Rule::Cancel.gives(left)),
-            (Subtract, Add) if a.as_constant() == Some(0) => Some(Rule::AddNegation.gives(self.binary(Subtract, right, b))),
+            (Subtract, Add) if a.as_constant() == Some(0) => {
+                Some(Rule::AddNegation.gives(self.binary(Subtract, right, b)))
+            }
             _ => None,
         }
     }
@@ -256,7 +279,9 @@ impl Builder<'_> {
     fn simplify_subtrahend(&mut self, left: Operand, right: Operand) -> Option<Operand> {
         match self.expression(right)? {
             Expression::Binary(Subtract, a, b) if a == left => Some(Rule::Cancel.gives(b)),
-            Expression::Binary(Subtract, Operand::Constant(0, _), b) => Some(Rule::AddNegation.gives(self.binary(Add, left, b))),
+            Expression::Binary(Subtract, Operand::Constant(0, _), b) => {
+                Some(Rule::AddNegation.gives(self.binary(Add, left, b)))
+            }
             Expression::Binary(Add, a, Operand::Constant(constant, _)) if self.sole_expression(right).is_some() => {
                 let difference = self.binary(Subtract, left, a);
                 Some(Rule::LiftConstant.gives(self.by_constant(Subtract, difference, constant)))

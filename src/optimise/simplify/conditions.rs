@@ -72,7 +72,7 @@ impl Builder<'_> {
         let Condition { comparison, left, right } = condition;
         if let Operand::Constant(constant, width) = left {
             // c < x is x >= c + 1, and c >= x is x < c + 1. Neither is open if c is the largest number.
-Rule::ConstantOnRight.fire();
+            Rule::ConstantOnRight.fire();
             return Some(if comparison.is_equality() {
                 Condition { comparison, left: right, right: left }
             } else {
@@ -84,7 +84,9 @@ Rule::ConstantOnRight.fire();
             });
         }
         if comparison.is_signed() && self.fact(left).is_non_negative() && self.fact(right).is_non_negative() {
-            return Some(Rule::UnsignedComparison.gives(Condition { comparison: unsigned_comparison(comparison), ..condition }));
+            return Some(
+                Rule::UnsignedComparison.gives(Condition { comparison: unsigned_comparison(comparison), ..condition }),
+            );
         }
         self.narrower_condition(condition).or_else(|| match right {
             Operand::Constant(constant, width) => self.against_constant(comparison, left, constant, width),
@@ -107,7 +109,13 @@ Rule::ConstantOnRight.fire();
         // Sign extension keeps the unsigned order too.
         let (narrow, comparison) =
             if unsigned <= signed { (unsigned, unsigned_comparison(comparison)) } else { (signed, comparison) };
-        (narrow < width).then(|| Rule::NarrowComparison.gives(Condition { comparison, left: self.resize(left, narrow), right: self.resize(right, narrow) }))
+        (narrow < width).then(|| {
+            Rule::NarrowComparison.gives(Condition {
+                comparison,
+                left: self.resize(left, narrow),
+                right: self.resize(right, narrow),
+            })
+        })
     }
 
     fn against_constant(
@@ -133,7 +141,7 @@ Rule::ConstantOnRight.fire();
             return Rule::SingleBit.gives(against(comparison.negated(), left, 0));
         }
         if let Some(Expression::Test(test)) = self.expression(left) {
-Rule::TestOfFlag.fire();
+            Rule::TestOfFlag.fire();
             return Some(if comparison == NotEqual {
                 test
             } else {
@@ -151,7 +159,11 @@ Rule::TestOfFlag.fire();
                 Rule::EqualDifference.gives(against(comparison, inner, constant ^ bits))
             }
             (Expression::Binary(Binary::ShiftRightUnsigned, inner, Operand::Constant(count, _)), 0) => {
-                Rule::ShiftedToZero.gives(against(if comparison == Equal { LessUnsigned } else { AtLeastUnsigned }, inner, 1 << count))
+                Rule::ShiftedToZero.gives(against(
+                    if comparison == Equal { LessUnsigned } else { AtLeastUnsigned },
+                    inner,
+                    1 << count,
+                ))
             }
             (Expression::Binary(Binary::And, inner, Operand::Constant(bits, _)), 0) => {
                 let masked = Rule::MaskAtSource.gives(self.mask_at_source(inner, bits)?);

@@ -20,7 +20,9 @@ impl Builder<'_> {
         }
         match self.expression(operand)? {
             // Only an extension of a truncation says more than one resizing does.
-            Expression::Resize(inner) if width < from || self.width(inner) < from => Some(Rule::TwoResizes.gives(self.resize(inner, width))),
+            Expression::Resize(inner) if width < from || self.width(inner) < from => {
+                Some(Rule::TwoResizes.gives(self.resize(inner, width)))
+            }
             Expression::SignExtend(inner) if width < from && width > self.width(inner) => {
                 Some(Rule::TwoResizes.gives(self.sign_extend(inner, width)))
             }
@@ -31,7 +33,9 @@ impl Builder<'_> {
 
     pub(super) fn simplify_sign_extension(&mut self, operand: Operand, width: Width) -> Option<Operand> {
         match self.expression(operand)? {
-            _ if self.fact(operand).is_non_negative() => Some(Rule::ExtendNonNegative.gives(self.resize(operand, width))),
+            _ if self.fact(operand).is_non_negative() => {
+                Some(Rule::ExtendNonNegative.gives(self.resize(operand, width)))
+            }
             Expression::SignExtend(inner) => Some(Rule::TwoResizes.gives(self.sign_extend(inner, width))),
             _ => None,
         }

@@ -31,10 +31,15 @@ impl Builder<'_> {
                 .filter(|&rest| rest != 0 && self.family == Family::Avr)
         {
             let start = Operand::Address { base, offset: offset.wrapping_sub(rest), width };
-            return Some(Rule::SplitAddress.gives(self.offset_twice(start, distance, Operand::constant(rest as u64, width.min(2)), width)));
+            return Some(Rule::SplitAddress.gives(self.offset_twice(
+                start,
+                distance,
+                Operand::constant(rest as u64, width.min(2)),
+                width,
+            )));
         }
         let (variable, constant) = self.split_constant(distance)?;
-Rule::SplitIndex.fire();
+        Rule::SplitIndex.fire();
         Some(match pointer {
             Operand::Value(_) => self.offset_twice(pointer, variable, constant, width),
             _ => self.offset_twice(pointer, constant, variable, width),

@@ -83,15 +83,29 @@ fn optimise_and_compare(program: &mut Program, options: &Options, subject: &str)
 fn every_pass_keeps_the_trace_of_random_programs() {
     // Random programs seldom have what these look for; `effects` has a program for each.
     let mut active = BTreeSet::from([
-        "addresses", "fold-calls", "idioms", "share-calls", "shifts", "specialise", "split-globals", "switch-tables", "tabulate", "tail-recursion",
+        "addresses",
+        "fold-calls",
+        "idioms",
+        "share-calls",
+        "shifts",
+        "specialise",
+        "split-globals",
+        "switch-tables",
+        "tabulate",
+        "tail-recursion",
     ]);
     let options = |seed: u64| Options {
         chip: Chip::named(if seed.is_multiple_of(3) { "8052" } else { "atmega328p" }).unwrap(),
         level: if seed.is_multiple_of(4) { Level::Size } else { Level::Speed },
     };
     for (seed, options) in seeds().map(|seed| (seed, options(seed))) {
-        active.extend(optimise_and_compare(&mut generate::program(seed, &options.chip), &options, &format!("seed {seed}")));
+        active.extend(optimise_and_compare(
+            &mut generate::program(seed, &options.chip),
+            &options,
+            &format!("seed {seed}"),
+        ));
     }
-    let idle: Vec<&str> = passes(&options(1)).iter().map(|pass| pass.name).filter(|name| !active.contains(name)).collect();
+    let idle: Vec<&str> =
+        passes(&options(1)).iter().map(|pass| pass.name).filter(|name| !active.contains(name)).collect();
     assert!(idle.is_empty(), "never exercised: {idle:?}");
 }

@@ -5,7 +5,9 @@ use takt_semantics::chip::Family;
 use takt_semantics::data::Globals;
 use takt_semantics::marks::Marks;
 use takt_semantics::operators::{Binary, Width, bits};
-use takt_semantics::rtl::{Block, Condition, Expression, Function, Inlining, Instruction, Operand, Operation, Terminator, Value};
+use takt_semantics::rtl::{
+    Block, Condition, Expression, Function, Inlining, Instruction, Operand, Operation, Terminator, Value,
+};
 use takt_semantics::source::Place;
 use takt_semantics::table::Table;
 
@@ -53,7 +55,12 @@ fn expression(random: &mut Random, width: Width) -> Function {
     returning(parameters, widths, instructions, result)
 }
 
-pub fn returning(parameters: Vec<Value>, widths: PrimaryMap<Value, Width>, instructions: Vec<Instruction>, result: Operand) -> Function {
+pub fn returning(
+    parameters: Vec<Value>,
+    widths: PrimaryMap<Value, Width>,
+    instructions: Vec<Instruction>,
+    result: Operand,
+) -> Function {
     let (place, mut blocks) = (Place::default(), Table::default());
     let entry = blocks.push(Block { parameters, instructions, terminator: Terminator::Return(vec![result]), place });
     let (name, inlining, slots) = ("expression".into(), Inlining::Free, Table::default());
@@ -63,17 +70,22 @@ pub fn returning(parameters: Vec<Value>, widths: PrimaryMap<Value, Width>, instr
 }
 
 /// `None` for undefined behaviour.
-fn evaluate(function: &Function, arguments: [u64; 2], values: &mut SecondaryMap<Value, Option<Operand>>) -> Option<Operand> {
+fn evaluate(
+    function: &Function,
+    arguments: [u64; 2],
+    values: &mut SecondaryMap<Value, Option<Operand>>,
+) -> Option<Operand> {
     let block = &function.blocks[function.entry];
-    block.parameters.iter().zip(arguments).for_each(|(&parameter, argument)| values[parameter] = Some(Operand::Constant(argument, function.widths[parameter])));
+    block.parameters.iter().zip(arguments).for_each(|(&parameter, argument)| {
+        values[parameter] = Some(Operand::Constant(argument, function.widths[parameter]))
+    });
     let known = |values: &SecondaryMap<Value, Option<Operand>>, operand: Operand| {
         operand.as_value().and_then(|value| values[value]).unwrap_or(operand)
     };
     for instruction in &block.instructions {
         let Operation::Compute { result, mut expression } = instruction.operation else { return None };
         expression.operands_mut().into_iter().for_each(|operand| *operand = known(values, *operand));
-        values[result] =
-            Some(constants::evaluate(expression, function.widths[result], &Globals::default())?);
+        values[result] = Some(constants::evaluate(expression, function.widths[result], &Globals::default())?);
     }
     Some(known(values, *block.terminator.operands()[0]))
 }

@@ -188,16 +188,29 @@ fn parse(subject: &str, is_wide: bool) -> Function {
             "y" => parameters[1].into(),
             "g" => Operand::Address { base: Base::Global(GlobalId::new(0)), offset: 3, width: 2 },
             "swap" => stack.swap_remove(stack.len() - 2),
-            "offset" if let [pointer, distance] = take(2)[..] => emitter.compute(Expression::Offset(pointer, distance), emitter.width(pointer)),
-            "select" if let [left, right, then, otherwise] = take(4)[..] => {
-                emitter.compute(Expression::Select(Condition { comparison: Comparison::Equal, left, right }, then, otherwise), 1)
+            "offset" if let [pointer, distance] = take(2)[..] => {
+                emitter.compute(Expression::Offset(pointer, distance), emitter.width(pointer))
             }
+            "select" if let [left, right, then, otherwise] = take(4)[..] => emitter.compute(
+                Expression::Select(Condition { comparison: Comparison::Equal, left, right }, then, otherwise),
+                1,
+            ),
             _ if let Ok(number) = word.parse() => Operand::constant(number, emitter.width(stack[stack.len() - 1])),
-            _ if let Some(operator) = operator && let [left, right] = take(2)[..] => emitter.binary(operator, left, right),
-            _ if let Some(comparison) = COMPARISONS.into_iter().find(|comparison| comparison.to_string() == word) && let [left, right] = take(2)[..] => {
+            _ if let Some(operator) = operator
+                && let [left, right] = take(2)[..] =>
+            {
+                emitter.binary(operator, left, right)
+            }
+            _ if let Some(comparison) = COMPARISONS.into_iter().find(|comparison| comparison.to_string() == word)
+                && let [left, right] = take(2)[..] =>
+            {
                 emitter.compute(Expression::Test(Condition { comparison, left, right }), 1)
             }
-            _ => emitter.convert(take(1)[0], word[1..].parse().expect(word), if word.starts_with('s') { Extension::Sign } else { Extension::Zero }),
+            _ => emitter.convert(
+                take(1)[0],
+                word[1..].parse().expect(word),
+                if word.starts_with('s') { Extension::Sign } else { Extension::Zero },
+            ),
         };
         stack.push(result);
     }

@@ -23,8 +23,9 @@ pub fn run(program: &mut Program, options: &Options) {
     let product_cost = if program.family == Family::Avr { 4 } else { 6 };
     // For size, a product must beat a call of the shared routine, and with few divisions the routine itself.
     let most_products = if count <= 2 { 4 } else { 1 };
-    let limit = if options.level == Level::Speed { u32::MAX } else { most_products * product_cost + 4 };
-    let divider = Divider { divides_bytes: program.family == Family::Mcs51, product_cost, limit };
+    let wants_speed = options.level == Level::Speed;
+    let limit = if wants_speed { u32::MAX } else { most_products * product_cost + 4 };
+    let divider = Divider { divides_bytes: program.family == Family::Mcs51, wants_speed, product_cost, limit };
     let mut changed = Vec::new();
     Summaries::sweep(program, |id, function, facts, flow| {
         changed.extend(divider.function(function, facts, flow).then_some(id))
@@ -48,6 +49,7 @@ fn divisions(function: &Function) -> impl Iterator<Item = (BlockId, Expression)>
 struct Divider {
     /// The core divides bytes faster than it multiplies and shifts.
     divides_bytes: bool,
+    wants_speed: bool,
     product_cost: u32,
     /// The highest cost of a reciprocal that is used.
     limit: u32,
@@ -126,7 +128,7 @@ impl Divider {
             return None;
         }
         let shift = divisor.trailing_zeros().min(divisor.div_ceil(MAX_DIGIT).next_power_of_two().trailing_zeros());
-        if self.divides_bytes && fact.width <= 4 && divisor >> shift <= MAX_DIGIT {
+        if self.divides_bytes && self.wants_speed && fact.width <= 4 && divisor >> shift <= MAX_DIGIT {
             let shifted = emitter.with_constant(Binary::ShiftRightUnsigned, dividend, shift.into());
             let narrow = emitter.resize(shifted, bytes_for(fact.high >> shift));
             let quotient = emitter.with_constant(Binary::DivideUnsigned, narrow, divisor >> shift);
