@@ -108,11 +108,8 @@ impl Generator {
 
     /// Makes most locals matter, from the one with this index on.
     pub(super) fn use_locals(&mut self, first: usize) {
-        for local in self.body.locals[first..].to_vec() {
-            if self.random.percent(85) {
-                self.observe(&local);
-            }
-        }
+        let used: Vec<Place> = self.body.locals[first..].iter().filter(|_| self.random.percent(85)).cloned().collect();
+        used.iter().for_each(|local| self.observe(local));
     }
 
     /// Folds an object into the checksum, or in a pure function into its result.

@@ -7,7 +7,8 @@ use super::tokens::{Token, is_word, items, opens, token, tree_end, trees};
 /// The programs that result from editing at a position, the boldest first.
 pub type Edit = fn(&[Token], usize) -> Vec<Vec<Token>>;
 
-pub const EDITS: [Edit; 5] = [unwrap_statement, drop_parameter, replace_operand, drop_trees, replace_word];
+pub const EDITS: [Edit; 7] =
+    [choose_arm, unwrap_statement, drop_parameter, replace_operand, drop_trees, replace_word, expand_typedef];
 
 pub fn replaced(tokens: &[Token], range: Range<usize>, replacement: &[Token]) -> Vec<Token> {
     [&tokens[..range.start], replacement, &tokens[range.end..]].concat()
@@ -19,6 +20,34 @@ fn is_at(tokens: &[Token], position: usize, text: &[u8]) -> bool {
 
 fn is_control(token: &[u8]) -> bool {
     matches!(token, b"if" | b"for" | b"while" | b"do" | b"switch")
+}
+
+/// Keeps one arm of an `#if` that has no other inside it.
+fn choose_arm(tokens: &[Token], position: usize) -> Vec<Vec<Token>> {
+    let is_directive = |at: usize, start: &[u8]| tokens[at].starts_with(start);
+    if !is_directive(position, b"#if") {
+        return Vec::new();
+    }
+    let Some(end) = (position..tokens.len()).find(|&at| is_directive(at, b"#endif")) else { return Vec::new() };
+    let bounds: Vec<usize> =
+        (position..=end).filter(|&at| at == position || at == end || is_directive(at, b"#el")).collect();
+    bounds.windows(2).map(|arm| replaced(tokens, position..end + 1, &tokens[arm[0] + 1..arm[1]])).collect()
+}
+
+/// Writes out a type whose definition is only words.
+fn expand_typedef(tokens: &[Token], position: usize) -> Vec<Vec<Token>> {
+    let length = tokens[position..].iter().take_while(|token| is_word(token)).count();
+    let [keyword, meaning @ .., name] = &tokens[position..position + length] else { return Vec::new() };
+    if &**keyword != b"typedef" || !is_at(tokens, position + length, b";") {
+        return Vec::new();
+    }
+    let rest = replaced(tokens, position..position + length + 1, &[]);
+    vec![
+        rest.iter()
+            .flat_map(|token| if token == name { meaning } else { std::slice::from_ref(token) })
+            .cloned()
+            .collect(),
+    ]
 }
 
 /// Keeps only what is inside a block, or inside one of a statement's blocks.
@@ -80,7 +109,7 @@ fn replace_operand(tokens: &[Token], position: usize) -> Vec<Vec<Token>> {
     let inner = groups.flat_map(|group| {
         let operands =
             trees(tokens, group.start + 1).filter_map(|tree| Some(tree.start..operand_end(tokens, tree.start)?));
-        operands.take(6).chain([group.start + 1..group.end - 1]).map(|range| tokens[range].to_vec())
+        operands.take(6).chain(std::iter::once(group.start + 1..group.end - 1)).map(|range| tokens[range].to_vec())
     });
     constants.into_iter().chain(inner).map(|replacement| replaced(tokens, position..end, &replacement)).collect()
 }

@@ -18,6 +18,9 @@ pub type Texts = Vec<Vec<u8>>;
 /// Old C that a reduction must not slip into, by the name of its warning.
 const SLOPPINESS: [&str; 3] = ["implicit-int", "implicit-function-declaration", "int-conversion"];
 
+/// A change to a trial, which is kept if the fault still shows.
+type Shortcut<'a> = Box<dyn Fn(&mut Trial<'_>) + 'a>;
+
 /// A smaller program with the same symptom as `texts`, which `trial` has found to have `fault`, and its own fault.
 pub fn reduce(texts: Texts, trial: &Trial<'_>, fault: Fault) -> io::Result<(Texts, Fault)> {
     let recurrence = |trial: &Trial<'_>, texts: &Texts| -> io::Result<Option<Fault>> {
@@ -28,7 +31,7 @@ pub fn reduce(texts: Texts, trial: &Trial<'_>, fault: Fault) -> io::Result<(Text
     };
     // Most of the time would go on the passes after the faulty one, and on edits that leave a loop endless.
     let mut quick = trial.clone();
-    let mut shortcuts: Vec<Box<dyn Fn(&mut Trial<'_>)>> = vec![
+    let mut shortcuts: Vec<Shortcut<'_>> = vec![
         Box::new(|trial| trial.until = fault.stage.as_deref().map(Into::into)),
         Box::new(|trial| trial.max_cycles = trial.max_cycles.min(500_000)),
         Box::new(|trial| trial.max_cycles = trial.max_cycles.min(50_000)),
