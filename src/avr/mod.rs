@@ -59,17 +59,20 @@ impl Target for Avr {
             Pass { name: "commute", run: peephole::commute::run },
         ];
         if options.level == Level::Speed {
-            passes.push(Pass { name: "hoist-constants", run: peephole::hoist::run });
+            passes.push(Pass { name: "hoist-constants", run: peephole::hoist::before_allocation });
         }
         passes
     }
 
-    fn ltl_passes(&self, _: &Options) -> Vec<Pass<ltl::Program>> {
-        vec![Pass { name: "word-instructions", run: peephole::words::run }]
+    fn ltl_passes(&self, options: &Options) -> Vec<Pass<ltl::Program>> {
+        let mut passes =
+            optimising(options, vec![Pass { name: "hoist-loads", run: peephole::hoist::after_allocation }]);
+        passes.push(Pass { name: "word-instructions", run: peephole::words::run });
+        passes
     }
 
     fn asm_passes(&self, _: &Options) -> Vec<Pass<asm::Program>> {
-        Vec::new()
+        vec![Pass { name: "skips", run: peephole::skips::run }]
     }
 }
 

@@ -54,5 +54,7 @@ crate::rules! {
         CompareInPlace,
         WordArithmetic,
         WordMove,
+        CompareAndSkip,
+        SkipGuarded,
     }
 }

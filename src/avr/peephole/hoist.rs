@@ -1,14 +1,16 @@
-//! Loads the constants of an innermost loop once, before it, as far as there are registers to spare.
+//! Loads the constants of a loop once, before it.
 
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 use takt_semantics::ertl::{Function, Program, Statement};
-use takt_semantics::graph::{Action, BlockId, BranchKind, Terminator};
+use takt_semantics::graph::{self, Action, BlockId, BranchKind, Terminator};
 use takt_semantics::isa::avr::Opcode::{Ldi, Mov};
-use takt_semantics::isa::{Constant, Instruction, Operand, Register, RegisterName, Role, Watch};
+use takt_semantics::isa::{Constant, Instruction, Operand, Physical, Register, RegisterName, Role, Watch};
+use takt_semantics::ltl;
 
 use super::{opcode, plain};
+use crate::analysis::{Flow, LoopId};
 use crate::backend::liveness::{Live, Liveness};
 use crate::backend::{clean_up, shape};
 use crate::options::Options;
@@ -17,39 +19,90 @@ use crate::pass::Refusal;
 /// The most values that are live at once, constants included. It leaves the allocator room for pairs and products.
 const MOST_LIVE: usize = 24;
 
-pub fn run(program: &mut Program, options: &Options) -> Result<(), Refusal> {
+/// Gives the constants of innermost loops registers of their own, as far as there are some to spare.
+pub fn before_allocation(program: &mut Program, options: &Options) -> Result<(), Refusal> {
     for function in program.functions.values_mut().filter(|function| !function.convention.reentrant) {
         let flow = shape::flow(function);
         let (liveness, constants) = (Liveness::of(function, program.family), constants(function));
         let mut live = Live::new(function.register_bound);
-        let mut loads = Vec::new();
-        for (id, cycle) in flow.loops.iter().filter(|(_, cycle)| cycle.is_innermost) {
-            let entries: Vec<BlockId> =
-                flow.distinct_predecessors(cycle.header).filter(|&from| !flow.is_in_loop(from, id)).collect();
-            // The entries of a table must take the same time, and a counter is set just before its loop.
-            let is_plain = |&block: &BlockId| {
-                !matches!(function.blocks[block].terminator, Terminator::Branch { kind: BranchKind::Counted, .. })
-            };
-            let has_table =
-                entries.iter().any(|&from| matches!(function.blocks[from].terminator, Terminator::Table { .. }));
-            let Some(busiest) = pressure(function, &cycle.blocks, &liveness, &mut live) else { continue };
-            if !has_table && cycle.blocks.iter().all(is_plain) {
-                loads.push((cycle, entries, MOST_LIVE.saturating_sub(busiest)));
-            }
+        let mut spares = Vec::new();
+        for (id, cycle) in flow.loops.iter().filter(|&(id, cycle)| cycle.is_innermost && is_open(function, &flow, id)) {
+            spares.push((id, MOST_LIVE.saturating_sub(pressure(function, &cycle.blocks, &liveness, &mut live))));
         }
-        for (cycle, entries, spare) in loads {
-            let code = hoist(function, &cycle.blocks, &constants, spare);
-            for from in entries.into_iter().filter(|_| !code.is_empty()) {
-                let count = function.blocks[from].terminator.edges().len();
-                for index in 0..count {
-                    if function.blocks[from].terminator.edges()[index].target == cycle.header {
-                        shape::insert_on_edge(function, from, index, code.clone());
-                    }
-                }
-            }
+        for (id, spare) in spares {
+            let code = hoist(function, &flow.loops[id].blocks, &constants, spare);
+            put_before(function, &flow, id, &code);
         }
     }
     clean_up(program, options)
+}
+
+/// Moves out the loads of a register that holds nothing else in the loop, such as the page of a pointer.
+pub fn after_allocation(program: &mut ltl::Program, options: &Options) -> Result<(), Refusal> {
+    for function in program.functions.values_mut() {
+        let (flow, liveness) = (shape::flow(function), Liveness::of(function, program.family));
+        // Outer loops go first, so that each load moves once, and as far as it can.
+        let mut loops: Vec<LoopId> = flow.loops.keys().filter(|&id| is_open(function, &flow, id)).collect();
+        loops.sort_by_key(|&id| flow.loops[id].depth);
+        let mut moves = Vec::new();
+        for id in loops {
+            let cycle = &flow.loops[id];
+            let mut loads: BTreeMap<Physical, Option<ltl::Statement>> =
+                liveness.at_start(cycle.header).iter().map(|&register| (register, None)).collect();
+            for block in cycle.blocks.iter().map(|&block| &function.blocks[block]) {
+                if matches!(block.terminator, Terminator::Table { .. }) {
+                    loads.extend(program.family.instruction_set().call_pointer.map(|register| (register, None)));
+                }
+                for statement in &block.statements {
+                    let Action::Execute(instruction, _) = &statement.action else { continue };
+                    for (register, _) in instruction.accesses().into_iter().filter(|(_, role)| role.writes()) {
+                        let load = loads.entry(register).or_insert_with(|| Some(statement.clone()));
+                        load.take_if(|load| opcode(instruction) != Ldi || load.action != statement.action);
+                    }
+                }
+            }
+            let code: Vec<ltl::Statement> = loads.into_values().flatten().collect();
+            for &block in &cycle.blocks {
+                function.blocks[block]
+                    .statements
+                    .retain(|statement| code.iter().all(|load| load.action != statement.action));
+            }
+            moves.push((id, code));
+        }
+        moves.into_iter().for_each(|(id, code)| put_before(function, &flow, id, &code));
+    }
+    clean_up(program, options)
+}
+
+fn entries(flow: &Flow<BlockId>, id: LoopId) -> impl Iterator<Item = BlockId> {
+    flow.distinct_predecessors(flow.loops[id].header).filter(move |&from| !flow.is_in_loop(from, id))
+}
+
+/// Whether loads may leave the loop. A call may change registers, the cost checker must see a counter being set, and
+/// the entries of a table must take the same time.
+fn is_open<R, F>(function: &graph::Function<R, F>, flow: &Flow<BlockId>, id: LoopId) -> bool {
+    let is_plain = |block: &graph::Block<R, F>| {
+        !matches!(block.terminator, Terminator::Branch { kind: BranchKind::Counted, .. })
+            && !block.statements.iter().any(|statement| matches!(statement.action, Action::Call(_)))
+    };
+    flow.loops[id].blocks.iter().all(|&block| is_plain(&function.blocks[block]))
+        && !entries(flow, id).any(|from| matches!(function.blocks[from].terminator, Terminator::Table { .. }))
+}
+
+fn put_before<R: Clone, F: Clone>(
+    function: &mut graph::Function<R, F>,
+    flow: &Flow<BlockId>,
+    id: LoopId,
+    code: &[graph::Statement<R, F>],
+) {
+    for from in entries(flow, id).filter(|_| !code.is_empty()) {
+        let count = function.blocks[from].terminator.edges().len();
+        for index in 0..count {
+            if function.blocks[from].terminator.edges()[index].target == flow.loops[id].header {
+                shape::insert_on_edge(function, from, index, code.to_vec());
+            }
+        }
+    }
 }
 
 /// The virtual registers that only ever hold one constant, and are not just copied.
@@ -77,25 +130,22 @@ fn loaded(statement: &Statement) -> Option<(Register, Constant)> {
     }
 }
 
-/// The most registers that are live at once in the blocks. `None` if they make a call.
+/// The most registers that are live at once in the blocks.
 fn pressure(
     function: &Function,
     blocks: &[BlockId],
     liveness: &Liveness<Register>,
     live: &mut Live<Register>,
-) -> Option<usize> {
+) -> usize {
     let mut most = 0;
     for &block in blocks {
         liveness.before_terminator(function, block, live);
         for statement in function.blocks[block].statements.iter().rev() {
-            if matches!(statement.action, Action::Call(_)) {
-                return None;
-            }
             most = most.max(live.registers().len());
             live.step_back(&statement.action);
         }
     }
-    Some(most)
+    most
 }
 
 /// Turns the loads of the `spare` commonest constants into copies, and returns the loads of what those copy.

@@ -3,6 +3,7 @@
 pub mod commute;
 pub mod flags;
 pub mod hoist;
+pub mod skips;
 pub mod words;
 
 use takt_semantics::graph::{Action, Statement};

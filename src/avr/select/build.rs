@@ -3,6 +3,7 @@
 use takt_semantics::graph::Action;
 use takt_semantics::isa::avr::Opcode::{self, *};
 use takt_semantics::isa::{self, Constant, Instruction, Operand, Physical, Register, RegisterName};
+use takt_semantics::rtl;
 
 use crate::avr::ZERO;
 use crate::avr::rules::Rule;
@@ -38,6 +39,9 @@ pub trait Build {
     fn cheapest(&mut self, ways: &[Way<'_>]) -> Bytes;
 
     fn is_for_speed(&self) -> bool;
+
+    /// Whether one of the last few instructions of this RTL block defines the operand.
+    fn is_recent(&self, operand: rtl::Operand) -> bool;
 }
 
 impl Build for Selector<'_> {
@@ -103,6 +107,13 @@ impl Build for Selector<'_> {
     fn is_for_speed(&self) -> bool {
         self.options.level == Level::Speed
     }
+
+    fn is_recent(&self, operand: rtl::Operand) -> bool {
+        const FEW: usize = 12;
+        let instructions = &self.function.blocks[self.block].instructions;
+        let earlier = instructions[..instructions.len() - self.upcoming.len()].iter().rev().take(FEW);
+        earlier.flat_map(|instruction| instruction.operation.results()).any(|&result| operand == result.into())
+    }
 }
 
 /// A weight for what the arithmetic instructions cost. The allocator removes many copies between virtual registers,
@@ -111,9 +122,9 @@ fn cost(instruction: &Instruction<Register>, is_for_speed: bool) -> u32 {
     let is_product = matches!(instruction.opcode, isa::Opcode::Avr(Mul | Muls | Mulsu));
     match instruction.as_copy() {
         Some((_, source)) if source.as_physical().is_none() => 3,
-        Some((_, source)) if PRODUCT.contains(&source) => 6,
+        Some((_, source)) if PRODUCT.contains(&source) => 7,
         _ if is_product && is_for_speed => 19,
-        _ if is_product => 11,
+        _ if is_product => 16,
         _ => 10,
     }
 }

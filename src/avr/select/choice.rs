@@ -107,8 +107,6 @@ const MOST_LEVELS: u32 = 2;
 
 /// A value of this block with one use, whose code is straight and short.
 fn movable(selector: &Selector<'_>, operand: Operand) -> Option<(Value, Expression)> {
-    /// Bounds the search, and how much longer the operands must live.
-    const NEARBY: usize = 12;
     let value = operand.as_value().filter(|&value| selector.uses(value) == 1)?;
     let expression = selector.expression(operand)?;
     let is_short = matches!(
@@ -116,9 +114,7 @@ fn movable(selector: &Selector<'_>, operand: Operand) -> Option<(Value, Expressi
         Expression::Offset(..)
             | Expression::Binary(Binary::Add | Binary::Subtract | Binary::And | Binary::Or | Binary::Xor, ..)
     );
-    let instructions = &selector.function.blocks[selector.block].instructions;
-    let mut earlier = instructions[..instructions.len() - selector.upcoming.len()].iter().rev().take(NEARBY);
-    (is_short && earlier.any(|instruction| instruction.operation.results() == [value])).then_some((value, expression))
+    (is_short && selector.is_recent(operand)).then_some((value, expression))
 }
 
 fn recompute(selector: &mut Selector<'_>, operand: Operand, levels: u32) {

@@ -17,6 +17,8 @@ pub enum Site {
     Direct(Constant),
     /// A pointer, and a displacement that leaves all the bytes within reach.
     Displaced([Register; 2], i32),
+    /// A pointer to the only byte. Unlike a displacement, X can do this.
+    Exact([Register; 2]),
     /// A pointer that each access moves on, so the bytes must be visited in rising order.
     Rising([Register; 2], Space),
     /// A pointer to the byte after the last, for visits in falling order.
@@ -35,10 +37,28 @@ impl Site {
             return Rule::DirectAccess.gives(Self::Direct(displaced(address, offset)));
         }
         if offset < 0 || offset + size.cast_signed() - 1 > MAX_DISPLACEMENT {
-            return Rule::DistantAccess.gives(Self::Displaced(cursor(selector, &pointer, offset), 0));
+            return Rule::DistantAccess.gives(Self::through(cursor(selector, &pointer, offset), 0, size));
         }
-        Rule::DisplacedAccess.fire();
-        Self::Displaced([pointer[0], pointer[1]].map(|byte| selector.in_register(byte)), offset)
+        Rule::DisplacedAccess.gives(Self::through(
+            [pointer[0], pointer[1]].map(|byte| selector.in_register(byte)),
+            offset,
+            size,
+        ))
+    }
+
+    fn through(pointer: [Register; 2], offset: i32, size: u32) -> Self {
+        if (offset, size) == (0, 1) { Self::Exact(pointer) } else { Self::Displaced(pointer, offset) }
+    }
+
+    /// For one visit in rising order. A pointer that was computed for just that may be used up, which X can do too.
+    fn once(selector: &mut Selector<'_>, memory: Memory, size: u32) -> Self {
+        let is_spare = memory.pointer.as_value().is_some_and(|pointer| selector.uses(pointer) == 1)
+            && selector.is_recent(memory.pointer);
+        if is_spare && memory.offset == 0 && size > 1 {
+            Self::rising(selector, memory)
+        } else {
+            Self::of(selector, memory, size)
+        }
     }
 
     pub fn rising(selector: &mut Selector<'_>, memory: Memory) -> Self {
@@ -58,10 +78,10 @@ impl Site {
                     [target, Operand::Address(address)],
                 );
             }
-            Self::Displaced(pointer, offset) => match offset + index as i32 {
-                0 => selector.emit_watched(watch, Ld, [target, pair(pointer)]),
-                distance => selector.emit_watched(watch, Ldd, [target, pair(pointer), number(distance)]),
-            },
+            Self::Displaced(pointer, offset) => {
+                selector.emit_watched(watch, Ldd, [target, pair(pointer), number(offset + index as i32)])
+            }
+            Self::Exact(pointer) => selector.emit_watched(watch, Ld, [target, pair(pointer)]),
             Self::Rising(pointer, Space::Code) => selector.emit_watched(watch, LpmIncrement, [target, pair(pointer)]),
             Self::Rising(pointer, _) => selector.emit_watched(watch, LdIncrement, [target, pair(pointer)]),
             Self::Falling(pointer) => selector.emit_watched(watch, LdDecrement, [target, pair(pointer)]),
@@ -80,10 +100,10 @@ impl Site {
                     [Operand::Address(address), source],
                 );
             }
-            Self::Displaced(pointer, offset) => match offset + index as i32 {
-                0 => selector.emit_watched(watch, St, [pair(pointer), source]),
-                distance => selector.emit_watched(watch, Std, [pair(pointer), number(distance), source]),
-            },
+            Self::Displaced(pointer, offset) => {
+                selector.emit_watched(watch, Std, [pair(pointer), number(offset + index as i32), source])
+            }
+            Self::Exact(pointer) => selector.emit_watched(watch, St, [pair(pointer), source]),
             Self::Rising(pointer, _) => selector.emit_watched(watch, StIncrement, [pair(pointer), source]),
             Self::Falling(pointer) => selector.emit_watched(watch, StDecrement, [pair(pointer), source]),
         }
@@ -96,7 +116,7 @@ pub fn load(selector: &mut Selector<'_>, source: Memory, width: Width, wanted: u
         return Bytes::new();
     };
     let start = Memory { offset: source.offset.wrapping_add(first as i16), ..source };
-    let site = Site::of(selector, start, (last + 1 - first) as u32);
+    let site = Site::once(selector, start, (last + 1 - first) as u32);
     let watch = if volatile { Watch::READS } else { Watch::NONE };
     let mut bytes = Byte::split(0, first);
     bytes.extend((0..=last - first).map(|index| Byte::from(site.load(selector, index, watch))));
@@ -104,8 +124,8 @@ pub fn load(selector: &mut Selector<'_>, source: Memory, width: Width, wanted: u
 }
 
 pub fn store(selector: &mut Selector<'_>, target: Memory, value: &[Byte], volatile: bool) {
-    let site = Site::of(selector, target, value.len() as u32);
     if volatile {
+        let site = Site::of(selector, target, value.len() as u32);
         // The values come first, so that nothing separates the writes.
         let sources: Vec<Register> = value.iter().map(|&byte| selector.readable(byte)).collect();
         sources
@@ -114,6 +134,7 @@ pub fn store(selector: &mut Selector<'_>, target: Memory, value: &[Byte], volati
             .rev()
             .for_each(|(index, source)| site.store(selector, index, source, Watch::WRITES));
     } else {
+        let site = Site::once(selector, target, value.len() as u32);
         store_in_order(selector, site, value.iter().copied().enumerate());
     }
 }

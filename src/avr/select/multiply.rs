@@ -7,7 +7,7 @@ use takt_semantics::operators::{Binary, Width, mask};
 use super::build::{Build, PRODUCT};
 use crate::avr::ZERO;
 use crate::avr::rules::Rule;
-use crate::backend::select::{Byte, Bytes, Selector, resized};
+use crate::backend::select::{Byte, Bytes, Selector};
 
 /// An operand without its extension.
 #[derive(Clone, Copy)]
@@ -29,16 +29,30 @@ pub fn select(selector: &mut Selector<'_>, left: &[Byte], right: &[Byte]) -> Byt
         Factor { bytes, is_signed }
     });
     let length = left.len().min(factors[0].bytes.len() + factors[1].bytes.len());
-    let mut result = selector.cheapest(&[
-        (Rule::MultiplyTiled, &|selector| Some(by_products(selector, factors, length, true))),
-        (Rule::MultiplyByColumns, &|selector| Some(by_products(selector, factors, length, false))),
-        (Rule::MultiplyByShifts, &|selector| by_shifts(selector, &left[..length], Byte::join(&right[..length])?)),
-    ]);
-    if length < left.len() && factors.iter().any(|factor| factor.is_signed) {
-        let sign = selector.sign(result[length - 1]);
-        result.resize(left.len(), sign);
-    }
-    resized(&result, left.len())
+    let is_extended = length < left.len() && factors.iter().any(|factor| factor.is_signed);
+    let extend = |selector: &mut Selector<'_>, mut bytes: Bytes| {
+        let fill = if is_extended { selector.sign(bytes[length - 1]) } else { Byte::ZERO };
+        bytes.resize(left.len(), fill);
+        bytes
+    };
+    let by_products_extended = |selector: &mut Selector<'_>, tiled: bool| {
+        let bytes = by_products(selector, factors, length, tiled);
+        Some(extend(selector, bytes))
+    };
+    selector.cheapest(&[
+        (Rule::MultiplyTiled, &|selector| by_products_extended(selector, true)),
+        (Rule::MultiplyByColumns, &|selector| by_products_extended(selector, false)),
+        (Rule::MultiplyByShifts, &|selector| {
+            let bytes = by_shifts(selector, &left[..length], Byte::join(&right[..length])?)?;
+            Some(extend(selector, bytes))
+        }),
+        // One byte more is all sign, which the last signed product may give for less than an extension costs.
+        (Rule::MultiplyByColumns, &|selector| {
+            let mut bytes = is_extended.then(|| by_products(selector, factors, length + 1, false))?;
+            bytes.resize(left.len(), bytes[length]);
+            Some(bytes)
+        }),
+    ])
 }
 
 /// With `tiled`, it starts with products that lie side by side and so need no addition. Otherwise it goes column by

@@ -7,7 +7,7 @@ use takt_semantics::isa::{Physical, Register, RegisterName, RegisterSet};
 
 use super::Context;
 use super::constraints::Pinned;
-use super::interference::Graph;
+use super::interference::{DoubleCopy, Graph};
 use super::rewrite::{Draft, Extent};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -96,6 +96,16 @@ pub fn build(context: &Context<'_>, draft: &Draft, graph: &Graph, pinned: &[Pinn
             builder.add(vec![(register, 0)], free(register), draft.roles[register.index()].extent == Extent::Fixed);
         }
     }
+    // Bytes that go to or from a pair together become a pair first, so that this is the last seam to open.
+    let mut doubles: Vec<&DoubleCopy> = graph.double_copies.iter().filter(|_| context.family == Family::Avr).collect();
+    doubles.sort_by(|left, right| right.frequency.total_cmp(&left.frequency));
+    for double in &doubles {
+        for (known, [low, high]) in [(double.targets, double.sources), (double.sources, double.targets)] {
+            if builder.is_pair(known) {
+                builder.merge(low, high, 1, 0.0);
+            }
+        }
+    }
     let mut copies: Vec<(f64, Register, Register)> = Vec::new();
     for register in graph.registers() {
         let mut partners = graph.node(register).partners.clone();
@@ -107,14 +117,10 @@ pub fn build(context: &Context<'_>, draft: &Draft, graph: &Graph, pinned: &[Pinn
     }
     copies.sort_by(|left, right| right.0.total_cmp(&left.0));
     copies.into_iter().for_each(|(weight, left, right)| builder.merge(left, right, 0, weight));
-    if context.family == Family::Avr {
-        let mut doubles: Vec<_> = graph.double_copies.iter().collect();
-        doubles.sort_by(|left, right| right.frequency.total_cmp(&left.frequency));
-        for double in doubles {
-            let place = |register: Register| builder.places[register.index()];
-            if (0..2).all(|half| place(double.targets[half]) != place(double.sources[half])) {
-                [double.targets, double.sources].into_iter().for_each(|[low, high]| builder.merge(low, high, 1, 0.0));
-            }
+    for double in doubles {
+        let place = |register: Register| builder.places[register.index()];
+        if (0..2).all(|half| place(double.targets[half]) != place(double.sources[half])) {
+            [double.targets, double.sources].into_iter().for_each(|[low, high]| builder.merge(low, high, 1, 0.0));
         }
     }
     let roots = builder.groups.iter().filter(|(_, members)| !members.is_empty()).map(|&(id, _)| id).collect();
@@ -141,6 +147,11 @@ impl Builder<'_> {
         let web =
             Web { class, is_pair: members.len() == 2, accesses, length, is_fixed, parts: Parts::Registers(members) };
         self.groups.push((self.all.push(web), registers));
+    }
+
+    fn is_pair(&self, [low, high]: [Register; 2]) -> bool {
+        self.places[low.index()]
+            .is_some_and(|(group, distance)| self.places[high.index()] == Some((group, distance + 1)))
     }
 
     /// Puts `right` at `gap` bytes after `left`, if their webs allow it.
