@@ -20,7 +20,7 @@ use takt_semantics::isa::avr::IO_BASE;
 use takt_semantics::isa::{Constant, Physical};
 use takt_semantics::{asm, ertl, ltl, rtl};
 
-use crate::backend::Target;
+use crate::backend::{Target, outline};
 use crate::options::{Level, Options};
 use crate::pass::Pass;
 
@@ -71,8 +71,12 @@ impl Target for Avr {
         passes
     }
 
-    fn asm_passes(&self, _: &Options) -> Vec<Pass<asm::Program>> {
-        vec![Pass { name: "skips", run: peephole::skips::run }]
+    fn asm_passes(&self, options: &Options) -> Vec<Pass<asm::Program>> {
+        let mut passes = vec![Pass { name: "skips", run: peephole::skips::run }];
+        if options.level == Level::Size {
+            passes.push(Pass { name: "outline", run: outline::run });
+        }
+        passes
     }
 }
 

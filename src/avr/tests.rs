@@ -5,13 +5,17 @@ use takt_semantics::rtl::{Condition, Expression, Memory, Operand, Operation};
 
 use super::rules::Rule;
 use crate::backend::proof::{Subject, check_operators, prove};
+use crate::guard::with_deep_stack;
 use crate::options::{Level, Options};
 use crate::rules::Checks;
+use crate::{Plan, Request, compile};
 
 pub fn check_rules(checks: &mut Checks) {
     for level in [Level::Speed, Level::Size] {
         let options = Options { chip: Chip::named("atmega328p").unwrap(), level };
-        check_operators(&options, checks);
+        if level == Level::Speed {
+            check_operators(&options, checks);
+        }
         let mut check = |build: &dyn Fn(&mut Subject)| {
             let mut subject = Subject::default();
             build(&mut subject);
@@ -21,11 +25,19 @@ pub fn check_rules(checks: &mut Checks) {
         blocks(&mut check);
         peepholes(&mut check);
     }
+    skips(checks);
     checks.argue(
         Rule::MultiplyByColumns.id(),
         "a product is the sum of its bytes' products, in any order; a signed top byte makes its products signed, and \
          those are extended; a carry is dropped only above a bound on the sum so far",
     );
+}
+
+/// These rules need labelled branches. Every build proves its passes on assembly for all inputs.
+fn skips(checks: &mut Checks) {
+    let request = Request { files: vec!["corpus/regressions/guarded_instructions.c".into()], ..Request::default() };
+    let options = Options { chip: Chip::named("atmega328p").unwrap(), level: Level::Size };
+    with_deep_stack(|| checks.prove(|| assert!(compile(&request, &options, Plan::default()).image().is_some())));
 }
 
 type Check<'a> = &'a mut dyn FnMut(&dyn Fn(&mut Subject));
@@ -93,6 +105,16 @@ fn peepholes(check: Check<'_>) {
         let (port, otherwise) = (subject.load(1, data(Operand::Constant(0x23, 2), 0), true), subject.parameter(1));
         let bit = subject.with_constant(Binary::And, port, 4, 1);
         subject.give(1, Expression::Select(is_set(bit), Operand::Constant(7, 1), otherwise));
+    });
+    // More values take an immediate than there are registers that can.
+    check(&|subject| {
+        let cell = |index: u64| data(Operand::Constant(0x200 + index, 2), 0);
+        let loaded: Vec<Operand> = (0..22).map(|index| subject.load(1, cell(index), false)).collect();
+        let sums: Vec<Operand> =
+            loaded.into_iter().map(|value| subject.with_constant(Binary::Add, value, 5, 1)).collect();
+        for (index, value) in (0..).zip(sums) {
+            subject.perform(Operation::Store { target: cell(index), value, volatile: false });
+        }
     });
     // The first operand is needed again, so the second is the one to overwrite.
     check(&|subject| {

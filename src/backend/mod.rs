@@ -10,6 +10,7 @@ mod helpers;
 pub mod layout;
 mod linearise;
 pub mod liveness;
+pub mod outline;
 mod positions;
 #[cfg(test)]
 pub mod proof;

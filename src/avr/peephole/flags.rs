@@ -44,15 +44,19 @@ pub fn run<R: RegisterName, F>(program: &mut Program<R, F>, options: &Options) -
     clean_up(program, options)
 }
 
-/// Removes the last statement, if it reads a register with testable bits into `register`.
+/// Removes a read of an I/O register with testable bits into `register`, if only arithmetic on others follows it.
 fn take_port_read<R: RegisterName, F>(
     statements: &mut Vec<Statement<R, F>>,
     register: R,
 ) -> Option<(Operand<R, Constant>, Watch)> {
-    let Action::Execute(instruction, watch) = statements.last()?.action else { return None };
+    let position = last(statements, |statement| {
+        touches(statement, register)
+            || plain(statement).is_none_or(|other| other.reads_memory() || other.has_side_effect())
+    })?;
+    let Action::Execute(instruction, watch) = statements[position].action else { return None };
     let [Operand::Register(target), port @ Operand::Address(address), _] = instruction.operands else { return None };
     (opcode(&instruction) == In && target == register && avr::has_bit_access(address)).then(|| {
-        statements.pop();
+        statements.remove(position);
         Rule::TestPortBit.gives((port, watch))
     })
 }

@@ -54,7 +54,8 @@ impl Site {
     fn once(selector: &mut Selector<'_>, memory: Memory, size: u32) -> Self {
         let is_spare = memory.pointer.as_value().is_some_and(|pointer| selector.uses(pointer) == 1)
             && selector.is_recent(memory.pointer);
-        if is_spare && memory.offset == 0 && size > 1 {
+        // A constant high byte is better left where the next access finds it.
+        if is_spare && memory.offset == 0 && size > 1 && selector.bytes(memory.pointer)[1].as_register().is_some() {
             Self::rising(selector, memory)
         } else {
             Self::of(selector, memory, size)
