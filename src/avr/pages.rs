@@ -18,7 +18,18 @@ const PAGE: u32 = 256;
 type Starts = SecondaryMap<GlobalId, Option<u8>>;
 
 pub fn run(program: &mut Program, options: &Options) -> Result<(), Refusal> {
-    let starts = place(program, options);
+    let heats = heats(program, options.level);
+    let mut starts = place(program, options, &heats);
+    // The tables that nearly fill a page of flash lie together, so aligning them wastes little.
+    for (id, global) in program.globals.iter_mut().filter(|_| options.level == Level::Speed) {
+        if global.space == Space::Code
+            && global.address.is_none()
+            && heats[id] > 0
+            && (PAGE * 3 / 4..=PAGE).contains(&global.size)
+        {
+            (global.alignment, starts[id]) = (global.alignment.max(PAGE), Some(0));
+        }
+    }
     program.functions.values_mut().for_each(|function| shorten(function, &starts));
     Ok(())
 }
@@ -53,8 +64,8 @@ fn heats(program: &Program, level: Level) -> SecondaryMap<GlobalId, u64> {
 
 /// Gives addresses to the objects that last for the whole run. It spends RAM, on gaps or on keeping an array out of
 /// the overlay of frames, only where the stack is known to be small.
-fn place(program: &mut Program, options: &Options) -> Starts {
-    let (ram, heats, calls) = (&options.chip.ram, heats(program, options.level), CallGraph::of(program));
+fn place(program: &mut Program, options: &Options, heats: &SecondaryMap<GlobalId, u64>) -> Starts {
+    let (ram, calls) = (&options.chip.ram, CallGraph::of(program));
     let mut starts = Starts::new();
     let in_ram = || program.globals.iter().filter(|(_, global)| global.space == Space::Data);
     let mut waiting: u64 = in_ram().map(|(_, global)| u64::from(global.size) + u64::from(global.alignment) - 1).sum();

@@ -68,6 +68,11 @@ fn accesses(check: Check<'_>) {
             });
         }
     }
+    check(&|subject| {
+        let source = Memory { space: Space::Code, pointer: subject.parameter(2), offset: 3 };
+        let byte = subject.load(1, source, false);
+        subject.give(1, Expression::Resize(byte));
+    });
     for (space, offset, step) in
         [(Space::Data, 0, 2), (Space::Data, -2, -2i16), (Space::Code, 0, 2), (Space::Code, 5, 2)]
     {

@@ -32,8 +32,10 @@ pub fn logic(selector: &mut Selector<'_>, operator: Binary, left: Byte, right: B
 }
 
 pub fn add(selector: &mut Selector<'_>, left: &[Byte], right: &[Byte]) -> Bytes {
-    // An address that is already chosen is a number, whose low byte may need no addition.
-    if let Some(address) = placed(selector, left) {
+    // The low byte of an address that is already chosen, or aligned to a page, is known and may need no addition.
+    if let Some(address) = placed(selector, left)
+        && (address[0] == Byte::ZERO || Byte::join(&address).is_some())
+    {
         return selector.sum(Binary::Add, &address, right);
     }
     // There is no instruction that adds a constant, so its negation is subtracted.
@@ -94,7 +96,14 @@ pub fn subtract(selector: &mut Selector<'_>, left: &[Byte], right: &[Byte]) -> B
 fn placed(selector: &Selector<'_>, bytes: &[Byte]) -> Option<Bytes> {
     let constant = Byte::join_constant(bytes).filter(|_| bytes.len() <= 2)?;
     let Base::Global(id) = constant.base else { return None };
-    Some(Byte::split(constant.evaluate(selector.globals[id].address?).into(), bytes.len()))
+    let global = &selector.globals[id];
+    match (global.address, bytes) {
+        (Some(address), _) => Some(Byte::split(constant.evaluate(address).into(), bytes.len())),
+        (None, &[_, high]) if global.alignment >= 256 => {
+            Some([Byte::number(constant.evaluate(0) as u8), high].into_iter().collect())
+        }
+        (None, _) => None,
+    }
 }
 
 /// The bytes of minus a number or an address.

@@ -18,7 +18,7 @@ pub enum Site {
     /// A pointer, and a displacement that leaves all the bytes within reach.
     Displaced([Register; 2], i32),
     /// A pointer to the only byte. Unlike a displacement, X can do this.
-    Exact([Register; 2]),
+    Exact([Register; 2], Space),
     /// A pointer that each access moves on, so the bytes must be visited in rising order.
     Rising([Register; 2], Space),
     /// A pointer to the byte after the last, for visits in falling order.
@@ -29,7 +29,9 @@ impl Site {
     /// For `size` bytes, at most one more than the largest displacement.
     pub fn of(selector: &mut Selector<'_>, memory: Memory, size: u32) -> Self {
         if memory.space == Space::Code {
-            return Self::rising(selector, memory);
+            let (pointer, offset) = selector.address(memory);
+            let pointer = cursor(selector, &pointer, offset.into());
+            return if size == 1 { Self::Exact(pointer, Space::Code) } else { Self::Rising(pointer, Space::Code) };
         }
         let (pointer, offset) = selector.address(memory);
         let offset = i32::from(offset);
@@ -47,7 +49,7 @@ impl Site {
     }
 
     fn through(pointer: [Register; 2], offset: i32, size: u32) -> Self {
-        if (offset, size) == (0, 1) { Self::Exact(pointer) } else { Self::Displaced(pointer, offset) }
+        if (offset, size) == (0, 1) { Self::Exact(pointer, Space::Data) } else { Self::Displaced(pointer, offset) }
     }
 
     /// For one visit in rising order. A pointer that was computed for just that may be used up, which X can do too.
@@ -82,7 +84,8 @@ impl Site {
             Self::Displaced(pointer, offset) => {
                 selector.emit_watched(watch, Ldd, [target, pair(pointer), number(offset + index as i32)])
             }
-            Self::Exact(pointer) => selector.emit_watched(watch, Ld, [target, pair(pointer)]),
+            Self::Exact(pointer, Space::Code) => selector.emit_watched(watch, Lpm, [target, pair(pointer)]),
+            Self::Exact(pointer, _) => selector.emit_watched(watch, Ld, [target, pair(pointer)]),
             Self::Rising(pointer, Space::Code) => selector.emit_watched(watch, LpmIncrement, [target, pair(pointer)]),
             Self::Rising(pointer, _) => selector.emit_watched(watch, LdIncrement, [target, pair(pointer)]),
             Self::Falling(pointer) => selector.emit_watched(watch, LdDecrement, [target, pair(pointer)]),
@@ -104,7 +107,7 @@ impl Site {
             Self::Displaced(pointer, offset) => {
                 selector.emit_watched(watch, Std, [pair(pointer), number(offset + index as i32), source])
             }
-            Self::Exact(pointer) => selector.emit_watched(watch, St, [pair(pointer), source]),
+            Self::Exact(pointer, _) => selector.emit_watched(watch, St, [pair(pointer), source]),
             Self::Rising(pointer, _) => selector.emit_watched(watch, StIncrement, [pair(pointer), source]),
             Self::Falling(pointer) => selector.emit_watched(watch, StDecrement, [pair(pointer), source]),
         }
