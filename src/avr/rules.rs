@@ -31,8 +31,6 @@ crate::rules! {
         TestBit,
         ChooseByCarry,
         ChooseByOverwriting,
-        ChooseInBothArms,
-        ComputeInArms,
         DirectAccess,
         DisplacedAccess,
         /// Out of reach of a displacement

@@ -2,13 +2,13 @@
 
 use takt_semantics::isa::avr::Opcode::*;
 use takt_semantics::isa::{self, Register};
-use takt_semantics::operators::{Binary, Comparison};
-use takt_semantics::rtl::{Condition, Expression, Operand, Operation, Value};
+use takt_semantics::operators::Comparison;
+use takt_semantics::rtl::Condition;
 
 use super::build::{Build, as_bytes};
 use crate::avr::ZERO;
 use crate::avr::rules::Rule;
-use crate::backend::select::{Byte, Bytes, Selector, bits_in};
+use crate::backend::select::{Byte, Bytes, Selector};
 
 pub fn select(selector: &mut Selector<'_>, condition: Condition, then: &[Byte], otherwise: &[Byte]) -> Bytes {
     if let (&[then], &[otherwise]) = (then, otherwise)
@@ -18,21 +18,12 @@ pub fn select(selector: &mut Selector<'_>, condition: Condition, then: &[Byte], 
         return Rule::ChooseByCarry.gives(as_bytes(&[result]));
     }
     let constants = |bytes: &[Byte]| bytes.iter().filter(|byte| byte.as_register().is_none()).count();
-    // Overwriting one byte takes no more than the branch; with more, both arms may as well do their own moves.
-    if then.len() == 1 || constants(then) + constants(otherwise) == 0 {
-        let (condition, then, otherwise) = match constants(otherwise) > constants(then) {
-            true => (Condition { comparison: condition.comparison.negated(), ..condition }, otherwise, then),
-            false => (condition, then, otherwise),
-        };
-        return Rule::ChooseByOverwriting.gives(selector.choose_by_branch(condition, then, otherwise));
-    }
-    let results: Vec<Register> = then.iter().map(|_| selector.fresh()).collect();
-    let test = selector.test(condition);
-    let arm = |selector: &mut Selector<'_>, bytes: &[Byte]| {
-        selector.put_all(results.iter().copied().zip(bytes.iter().copied()))
+    // A register is the better start, as it may need no move at all.
+    let (condition, then, otherwise) = match constants(otherwise) > constants(then) {
+        true => (Condition { comparison: condition.comparison.negated(), ..condition }, otherwise, then),
+        false => (condition, then, otherwise),
     };
-    selector.balanced(test, |selector| arm(selector, then), |selector| arm(selector, otherwise));
-    Rule::ChooseInBothArms.gives(as_bytes(&results))
+    Rule::ChooseByOverwriting.gives(selector.choose_by_branch(condition, then, otherwise))
 }
 
 /// Two constants that the carry can choose between in fewer than the three instructions of a branch.
@@ -69,60 +60,4 @@ fn without_branch(selector: &mut Selector<'_>, condition: Condition, then: u8, o
         }
     }
     Some(result)
-}
-
-/// A choice whose operands are computed for it alone computes each in its own arm. The code that was selected for
-/// them earlier is then dead.
-pub fn select_with_arms(selector: &mut Selector<'_>, operation: &Operation) -> bool {
-    let Operation::Compute { result, expression: Expression::Select(condition, then, otherwise) } = *operation else {
-        return false;
-    };
-    if [then, otherwise].iter().all(|&operand| movable(selector, operand).is_none()) {
-        return false;
-    }
-    let wanted = selector.wanted(result);
-    let (then_bytes, otherwise_bytes) = (selector.bytes(then), selector.bytes(otherwise));
-    let mut bytes = then_bytes.clone();
-    let differing: Vec<(usize, Register)> = (0..bytes.len())
-        .filter(|&index| bits_in(wanted, index) != 0 && then_bytes[index] != otherwise_bytes[index])
-        .map(|index| (index, selector.fresh()))
-        .collect();
-    if differing.is_empty() {
-        return false;
-    }
-    let arm = |selector: &mut Selector<'_>, operand: Operand| {
-        recompute(selector, operand, MOST_LEVELS);
-        let source = selector.bytes(operand);
-        selector.put_all(differing.iter().map(|&(index, register)| (register, source[index])));
-    };
-    let test = selector.test(condition);
-    selector.balanced(test, |selector| arm(selector, then), |selector| arm(selector, otherwise));
-    differing.iter().for_each(|&(index, register)| bytes[index] = register.into());
-    selector.define(result, &bytes);
-    Rule::ComputeInArms.gives(true)
-}
-
-/// How deep an operand's tree is moved into an arm.
-const MOST_LEVELS: u32 = 2;
-
-/// A value of this block with one use, whose code is straight and short.
-fn movable(selector: &Selector<'_>, operand: Operand) -> Option<(Value, Expression)> {
-    let value = operand.as_value().filter(|&value| selector.uses(value) == 1)?;
-    let expression = selector.expression(operand)?;
-    let is_short = matches!(
-        expression,
-        Expression::Offset(..)
-            | Expression::Binary(Binary::Add | Binary::Subtract | Binary::And | Binary::Or | Binary::Xor, ..)
-    );
-    (is_short && selector.is_recent(operand)).then_some((value, expression))
-}
-
-fn recompute(selector: &mut Selector<'_>, operand: Operand, levels: u32) {
-    let Some((value, expression)) = movable(selector, operand).filter(|_| levels > 0) else { return };
-    if let Expression::Binary(_, left, right) | Expression::Offset(left, right) = expression {
-        recompute(selector, left, levels - 1);
-        recompute(selector, right, levels - 1);
-    }
-    let bytes = selector.compute(expression, selector.function.widths[value], selector.wanted(value));
-    selector.define(value, &bytes);
 }

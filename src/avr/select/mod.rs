@@ -60,7 +60,7 @@ impl Select for Avr {
     }
 
     fn select_first(&self, selector: &mut Selector<'_>, operation: &Operation) -> bool {
-        memory::select_stepping(selector, operation) || choice::select_with_arms(selector, operation)
+        memory::select_stepping(selector, operation)
     }
 
     fn put(&self, selector: &mut Selector<'_>, target: Register, byte: Byte) {
