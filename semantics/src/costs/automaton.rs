@@ -4,7 +4,6 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 
 use crate::data::FunctionId;
 use crate::marks::{Label, Mark};
-use crate::source::Place;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct StateId(u32);
@@ -76,9 +75,6 @@ pub struct Stretch {
     pub from: SiteId,
     pub end: End,
     pub cycles: u64,
-    /// The cycles of one of the paths by source place, sorted. An instruction with no place, as in a helper function,
-    /// counts for the last one that had.
-    pub places: Vec<(Place, u64)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

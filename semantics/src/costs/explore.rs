@@ -17,7 +17,6 @@ use crate::chip::Chip;
 use crate::image::{Certificate, Code, Image, Slot};
 use crate::isa::{Effect, Flow};
 use crate::marks::Mark;
-use crate::source::Place;
 use crate::trace::Malformed;
 
 /// The most instructions followed from one site. Filling 64 KB, byte by byte, takes a quarter of this.
@@ -43,7 +42,6 @@ pub(super) struct Arrival {
     /// Of the instruction after the marks, or of the return or the stop.
     pub address: u32,
     pub calls: Calls,
-    pub places: Vec<(Place, u64)>,
 }
 
 pub(super) type Arrivals = BTreeMap<Sign, Arrival>;
@@ -58,21 +56,13 @@ struct Point {
     calls: Calls,
 }
 
-#[derive(Clone)]
-struct Path {
-    knowledge: Knowledge,
-    /// The last known place, and the cycles so far by place.
-    place: Place,
-    places: Vec<(Place, u64)>,
-}
-
 pub(super) struct Explorer<'a> {
     certificate: &'a Certificate,
     code: &'a Code<'a>,
     /// The first address of each function.
     entries: FxHashSet<u32>,
     evaluator: Evaluator,
-    open: BTreeMap<Point, Box<Path>>,
+    open: BTreeMap<Point, Box<Knowledge>>,
     arrivals: Arrivals,
 }
 
@@ -91,47 +81,42 @@ impl<'a> Explorer<'a> {
     /// Starts at `address` with nothing known. With `passing`, control is yet to pass those marks and arrive there.
     pub fn explore(&mut self, address: u32, passing: Option<&[Mark]>) -> Result<Arrivals, Malformed> {
         let point = Point { cycles: 0, address, case: None, calls: Calls::new() };
-        let path = Box::new(Path { knowledge: Knowledge::NOTHING, place: Place::default(), places: Vec::new() });
+        let known = Box::new(Knowledge::NOTHING);
         match passing {
             Some(marks) => {
-                self.arrive(point, path, marks).map_err(|reason| self.certificate.malformed(address, &reason))?
+                self.arrive(point, known, marks).map_err(|reason| self.certificate.malformed(address, &reason))?
             }
-            None => self.enqueue(point, path),
+            None => self.enqueue(point, known),
         }
         let mut steps = 0;
-        while let Some((point, path)) = self.open.pop_first() {
+        while let Some((point, known)) = self.open.pop_first() {
             let address = point.address;
             steps += 1;
             if steps > MAX_STEPS || self.open.len() > MAX_OPEN_PATHS {
                 return Err(self.certificate.malformed(address, "a loop has neither a mark nor a constant count"));
             }
-            self.visit(point, path).map_err(|reason| self.certificate.malformed(address, &reason))?;
+            self.visit(point, known).map_err(|reason| self.certificate.malformed(address, &reason))?;
         }
         Ok(std::mem::take(&mut self.arrivals))
     }
 
-    fn visit(&mut self, point: Point, path: Box<Path>) -> Result<(), String> {
+    fn visit(&mut self, point: Point, known: Box<Knowledge>) -> Result<(), String> {
         let slot = self.code.fetch(point.address)?;
         if point.address == self.certificate.stop_address {
-            return if slot.spins {
-                self.end(Sign::Stop, point, &path)
-            } else {
-                Err("the stop is no jump to itself".into())
-            };
+            return if slot.spins { self.end(Sign::Stop, point) } else { Err("the stop is no jump to itself".into()) };
         }
-        let Some(register) = slot.notes.and_then(|notes| notes.split) else { return self.execute(slot, point, path) };
+        let Some(register) = slot.notes.and_then(|notes| notes.split) else { return self.execute(slot, point, known) };
         if point.case.is_some() {
             return Err("a second split comes before the jump of the first".into());
         }
-        for (case, knowledge) in (0..=u8::MAX).zip(self.evaluator.cases(&path.knowledge, register)) {
-            let path = Box::new(Path { knowledge, place: path.place, places: path.places.clone() });
-            self.execute(slot, Point { case: Some(case), ..point.clone() }, path)?;
+        for (case, knowledge) in (0..=u8::MAX).zip(self.evaluator.cases(&known, register)) {
+            self.execute(slot, Point { case: Some(case), ..point.clone() }, Box::new(knowledge))?;
         }
         Ok(())
     }
 
-    fn execute(&mut self, slot: &Slot<'a>, mut point: Point, mut path: Box<Path>) -> Result<(), String> {
-        let decided = self.evaluator.step(&mut path.knowledge, slot);
+    fn execute(&mut self, slot: &Slot<'a>, mut point: Point, mut known: Box<Knowledge>) -> Result<(), String> {
+        let decided = self.evaluator.step(&mut known, slot);
         let mut flows: SmallVec<[Flow; 2]> = SmallVec::new();
         match (slot.effect, slot.instruction.target(), decided) {
             (Effect::Jump | Effect::Call, None, _) => {
@@ -149,9 +134,9 @@ impl<'a> Explorer<'a> {
         }
         let Some(last) = flows.pop() else { return Ok(()) };
         for flow in flows {
-            self.follow(slot, flow, point.clone(), path.clone())?;
+            self.follow(slot, flow, point.clone(), known.clone())?;
         }
-        self.follow(slot, last, point, path)
+        self.follow(slot, last, point, known)
     }
 
     /// Where an indirect jump or call goes. Only a function pointer may be unknown.
@@ -173,10 +158,8 @@ impl<'a> Explorer<'a> {
         }
     }
 
-    fn follow(&mut self, slot: &Slot<'a>, flow: Flow, mut point: Point, mut path: Box<Path>) -> Result<(), String> {
-        let cycles = slot.cycles(flow);
-        point.cycles += cycles;
-        path.charge(slot.notes.map_or_else(Place::default, |notes| notes.place), cycles);
+    fn follow(&mut self, slot: &Slot<'a>, flow: Flow, mut point: Point, known: Box<Knowledge>) -> Result<(), String> {
+        point.cycles += slot.cycles(flow);
         let mut marks = slot.leaving(flow);
         point.address = match flow {
             Flow::Next => slot.next,
@@ -188,37 +171,37 @@ impl<'a> Explorer<'a> {
                 self.code.wrap(target)
             }
             Flow::Return => {
-                let Some(call) = point.calls.pop() else { return self.end(Sign::Return, point, &path) };
+                let Some(call) = point.calls.pop() else { return self.end(Sign::Return, point) };
                 let address = self.code.fetch(call)?.next;
                 marks = self.code.returning(address);
                 address
             }
         };
-        self.arrive(point, path, marks)
+        self.arrive(point, known, marks)
     }
 
-    fn arrive(&mut self, point: Point, path: Box<Path>, passing: &[Mark]) -> Result<(), String> {
+    fn arrive(&mut self, point: Point, known: Box<Knowledge>, passing: &[Mark]) -> Result<(), String> {
         let arriving = self.code.arriving(point.address);
         if passing.is_empty() && arriving.is_empty() {
-            self.enqueue(point, path);
+            self.enqueue(point, known);
             return Ok(());
         }
         let marks = [passing, arriving].concat();
         check_marks(&marks, &self.certificate.marks)?;
-        self.end(Sign::Marks(marks), point, &path)
+        self.end(Sign::Marks(marks), point)
     }
 
-    fn enqueue(&mut self, point: Point, path: Box<Path>) {
+    fn enqueue(&mut self, point: Point, known: Box<Knowledge>) {
         match self.open.entry(point) {
-            Entry::Vacant(entry) => _ = entry.insert(path),
-            Entry::Occupied(mut entry) => entry.get_mut().knowledge.meet(&path.knowledge),
+            Entry::Vacant(entry) => _ = entry.insert(known),
+            Entry::Occupied(mut entry) => entry.get_mut().meet(&known),
         }
     }
 
-    fn end(&mut self, sign: Sign, point: Point, path: &Path) -> Result<(), String> {
+    fn end(&mut self, sign: Sign, point: Point) -> Result<(), String> {
         let Point { cycles, address, calls, .. } = point;
         let Some(other) = self.arrivals.get(&sign) else {
-            self.arrivals.insert(sign, Arrival { cycles, address, calls, places: path.places.clone() });
+            self.arrivals.insert(sign, Arrival { cycles, address, calls });
             return Ok(());
         };
         let ends_alike = !matches!(sign, Sign::Marks(_)) || (other.address, &other.calls) == (address, &calls);
@@ -229,18 +212,6 @@ impl<'a> Explorer<'a> {
             return Err(format!("two paths with no mark between take {} and {cycles} cycles to {sign}", other.cycles));
         }
         Ok(())
-    }
-}
-
-impl Path {
-    fn charge(&mut self, place: Place, cycles: u64) {
-        if place.is_known() {
-            self.place = place;
-        }
-        match self.places.binary_search_by_key(&self.place, |&(place, _)| place) {
-            Ok(index) => self.places[index].1 += cycles,
-            Err(index) => self.places.insert(index, (self.place, cycles)),
-        }
     }
 }
 

@@ -127,7 +127,7 @@ impl Finder<'_> {
                 Sign::Return => End::Return,
                 Sign::Stop => End::Stop,
             };
-            let stretch = self.stretches.push(Stretch { from, end, cycles: arrival.cycles, places: arrival.places });
+            let stretch = self.stretches.push(Stretch { from, end, cycles: arrival.cycles });
             self.sites[from].stretches.push(stretch);
             self.pending.push((stretch, 0));
         }

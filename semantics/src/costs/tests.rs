@@ -11,7 +11,6 @@ use crate::isa::mcs51::Opcode as Mcs51;
 use crate::isa::{Operand, Watch, avr, mcs51};
 use crate::marks::{Label, Mark};
 use crate::sketch::{self, STOP, Sketch, address, anchor, function, label, number, pair, register, to};
-use crate::source::Place;
 
 fn predict(sketch: &Sketch, labels: &[usize]) -> Result<u64, Rejection> {
     let automaton = derive(&sketch.image(), &sketch.chip).unwrap();
@@ -181,10 +180,9 @@ fn values_that_differ_at_a_merge_become_unknown() {
 
 #[test]
 fn helpers_tail_jumps_and_calls_that_never_return() {
-    let line = |line: u32| Place { line, ..Place::default() };
     let mut sketch = Sketch::new(Family::Avr);
-    sketch.emit(Rcall, [to(function(0))]).place = line(1);
-    sketch.emit(Rcall, [to(function(1))]).place = line(2);
+    sketch.emit(Rcall, [to(function(0))]);
+    sketch.emit(Rcall, [to(function(1))]);
     sketch.emit(Rcall, [to(function(3))]);
     sketch.emit(Ret, []);
     sketch.begin("helper");
@@ -200,7 +198,6 @@ fn helpers_tail_jumps_and_calls_that_never_return() {
     let automaton = derive(&sketch.image(), &sketch.chip).unwrap();
     let first = automaton.stretches.values().next().unwrap();
     assert_eq!(automaton.sites[first.from].kind, SiteKind::Reset);
-    assert_eq!(first.places, [(line(1), 7), (line(2), 3)]);
 }
 
 #[test]

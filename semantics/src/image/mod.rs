@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 pub(crate) use code::{Code, Slot};
-pub use simulator::{Ending, Simulator, Usage};
+pub use simulator::{Ending, Simulator};
 pub use stack::STACK_OVERFLOW;
 
 use crate::asm::Notes;

@@ -25,8 +25,6 @@ pub struct Simulator<'a> {
     /// Of the latest instruction.
     previous: u32,
     cycles_at_last_mark: u64,
-    /// By address; empty unless a profile was asked for.
-    usage: Vec<Usage>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,13 +34,6 @@ pub enum Ending {
     /// At another jump to itself, as in `for (;;) {}`. Only that loop's marks can follow.
     Spin,
     CycleLimit,
-}
-
-/// What a run spent on one instruction.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Usage {
-    pub executions: u64,
-    pub cycles: u64,
 }
 
 impl<'a> Simulator<'a> {
@@ -72,7 +63,6 @@ impl<'a> Simulator<'a> {
             console: chip.console,
             previous: 0,
             cycles_at_last_mark: 0,
-            usage: Vec::new(),
         }
     }
 
@@ -128,16 +118,6 @@ impl<'a> Simulator<'a> {
         self.cycles_at_last_mark
     }
 
-    /// Counts each instruction from now on.
-    pub fn start_profile(&mut self) {
-        self.usage = vec![Usage::default(); self.machine.code.len()];
-    }
-
-    /// The instructions that have run since `start_profile`, by address.
-    pub fn profile(&self) -> impl Iterator<Item = (u32, Usage)> {
-        (0..).zip(self.usage.iter().copied()).filter(|(_, usage)| usage.executions > 0)
-    }
-
     #[inline(always)]
     fn execute(&mut self) -> Result<(), String> {
         let (code, machine) = (&self.code, &mut self.machine);
@@ -159,12 +139,7 @@ impl<'a> Simulator<'a> {
                 machine.events.truncate(seen);
             }
         }
-        let cycles = slot.cycles(flow);
-        self.cycles += cycles;
-        if let Some(usage) = self.usage.get_mut(self.address as usize) {
-            usage.executions += 1;
-            usage.cycles += cycles;
-        }
+        self.cycles += slot.cycles(flow);
         let mut leaving = slot.leaving(flow);
         self.address = match flow {
             Flow::Next => slot.next,

@@ -1,4 +1,4 @@
-use super::{Ending, Simulator, Usage};
+use super::{Ending, Simulator};
 use crate::chip::Family;
 use crate::data::{Location, Space};
 use crate::isa::mcs51::Opcode as Mcs51;
@@ -52,15 +52,12 @@ fn loading_bytes_retimes_the_skip_before_them() {
 }
 
 #[test]
-fn a_certificate_gives_marks_and_a_profile() {
+fn a_certificate_gives_marks() {
     let sketch = sketch::recursion();
     let image = sketch.image();
     let mut simulator = Simulator::certified(&sketch.chip, &image);
-    simulator.start_profile();
     assert_eq!(sketch::trace(&mut simulator), Ok(sketch::labels_then_exit(&[0, 2, 0, 2, 0, 2, 0, 1, 3, 3, 3], 6)));
     assert_eq!((simulator.cycles, simulator.cycles_at_last_mark(), simulator.stack_bytes()), (57, 50, 11));
-    assert!(simulator.profile().any(|entry| entry == (10, Usage { executions: 4, cycles: 5 })));
-    assert_eq!(simulator.profile().map(|(_, usage)| usage.cycles).sum::<u64>(), 57);
 }
 
 #[test]
