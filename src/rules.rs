@@ -12,8 +12,12 @@ use takt_semantics::chip::Family;
 use crate::guard;
 
 /// Every area of the compiler that has rules.
-pub const AREAS: &[&Area] =
-    &[&crate::optimise::Rule::AREA, &crate::avr::rules::Rule::AREA, &crate::mcs51::SelectionRule::AREA, &crate::mcs51::PeepholeRule::AREA];
+pub const AREAS: &[&Area] = &[
+    &crate::optimise::Rule::AREA,
+    &crate::avr::rules::Rule::AREA,
+    &crate::mcs51::SelectionRule::AREA,
+    &crate::mcs51::PeepholeRule::AREA,
+];
 
 /// Declares an area's rules as an enum, with the test that each of them is checked.
 ///

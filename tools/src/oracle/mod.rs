@@ -96,11 +96,12 @@ impl Finding {
 
 pub fn run(arguments: &Oracle) -> Result<()> {
     let simulators = Simulators::new()?;
+    Peer::new(&simulators).check_itself()?;
     let mut faults = 0;
     for source in arguments.source.map_or(vec![Source::Takt, Source::Csmith], |source| vec![source]) {
         let run_seed = |seed: u64| -> Result<Vec<Finding>> {
             let shared = (source == Source::Csmith).then(|| csmith::program(seed)).transpose()?;
-            let mut peer = Peer { simulators: &simulators, results: BTreeMap::new() };
+            let mut peer = Peer::new(&simulators);
             let on_chip = |chip: Chip| {
                 let text = shared.clone().unwrap_or_else(|| generate::program(chip.family, seed));
                 arguments.examine(source, seed, chip, text, &mut peer)
@@ -187,7 +188,19 @@ struct Peer<'a> {
     results: BTreeMap<(Vec<u8>, String), Option<i16>>,
 }
 
-impl Peer<'_> {
+impl<'a> Peer<'a> {
+    fn new(simulators: &'a Simulators) -> Self {
+        Self { simulators, results: BTreeMap::new() }
+    }
+
+    /// A peer that agreed with everything, or with nothing, would make the whole run worthless.
+    fn check_itself(&mut self) -> Result<()> {
+        let text = b"int main(void) { return -300; }";
+        let findings = [self.compare(text, "", -300)?, self.compare(text, "", -300 + 256)?];
+        ensure!(findings == [Finding::Agrees, Finding::Differs], "avr-gcc and simavr do not give a known result");
+        Ok(())
+    }
+
     fn compare(&mut self, text: &[u8], dialect: &str, exit: i16) -> Result<Finding> {
         let mut has_differed = false;
         for level in GCC_LEVELS {
