@@ -60,7 +60,7 @@ impl Shared {
             self.is_thorough && is_varied || if side == 0 { second && !first } else { first }
         };
         let recent =
-            alike.iter().rev().take(if (is_varied || self.is_thorough) && !is_unknown { 4 * CANDIDATES } else { 0 });
+            alike.iter().rev().take(if is_varied && !is_unknown || self.is_thorough { 4 * CANDIDATES } else { 0 });
         let candidates = || recent.clone().filter(is_of_interest).take(CANDIDATES);
         let earlier = candidates().find(|&&earlier| self.terms.are_plainly_equal(earlier, value));
         // With few distinct samples, a match is more often chance than an equality that needs a deep proof.
