@@ -61,7 +61,8 @@ quickcheck! {
             let (left, right) = (sample(left, width), sample(right, width));
             OPERATORS.into_iter().all(|operator| {
                 let fact = left.fact.apply(operator, right.fact);
-                pairs(&left, &right).filter_map(|(left, right)| operator.apply(left, right, width)).all(|value| fact.contains(value))
+                let mut results = pairs(&left, &right).filter_map(|(left, right)| operator.apply(left, right, width));
+                results.all(|value| fact.contains(value))
             })
         })
     }
@@ -70,9 +71,11 @@ quickcheck! {
         (1..=8).all(|width| {
             let (left, right) = (sample(left, width), sample(right, width));
             COMPARISONS.into_iter().all(|comparison| {
-                let kept = (left.fact.assuming(comparison, false, right.fact), right.fact.assuming(comparison, true, left.fact));
+                let kept_left = left.fact.assuming(comparison, false, right.fact);
+                let kept_right = right.fact.assuming(comparison, true, left.fact);
                 pairs(&left, &right).filter(|&(left, right)| comparison.holds(left, right, width)).all(|(left, right)| {
-                    kept.0.is_some_and(|fact| fact.contains(left)) && kept.1.is_some_and(|fact| fact.contains(right))
+                    kept_left.is_some_and(|fact| fact.contains(left))
+                        && kept_right.is_some_and(|fact| fact.contains(right))
                 })
             })
         })
@@ -94,11 +97,12 @@ quickcheck! {
     /// A block dominates another exactly if the other cannot be reached without it.
     fn dominators_agree_with_their_definition(edges: Vec<(u8, u8)>) -> bool {
         const BLOCKS: usize = 9;
-        let edges: Vec<(usize, usize)> =
-            edges.iter().take(14).map(|&(from, to)| (usize::from(from) % BLOCKS, 1 + usize::from(to) % (BLOCKS - 1))).collect();
+        let ends = |&(from, to): &(u8, u8)| (usize::from(from) % BLOCKS, 1 + usize::from(to) % (BLOCKS - 1));
+        let edges: Vec<(usize, usize)> = edges.iter().take(14).map(ends).collect();
         let flow_without = |removed: Option<usize>| {
             Flow::of_graph(BlockId::new(0), BLOCKS, |block: BlockId| -> SmallVec<[BlockId; 2]> {
-                edges.iter().filter(|&&(from, to)| from == block.index() && Some(to) != removed).map(|&(_, to)| BlockId::new(to)).collect()
+                let leaving = edges.iter().filter(|&&(from, to)| from == block.index() && Some(to) != removed);
+                leaving.map(|&(_, to)| BlockId::new(to)).collect()
             })
         };
         let flow = flow_without(None);

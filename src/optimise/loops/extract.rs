@@ -10,8 +10,8 @@ use crate::analysis::LoopId;
 use crate::optimise::edit::rename_results;
 
 /// The function's entry is the preheader, and its parameters are what the loop uses from outside. Every exit returns
-/// the header's parameters as they are to be next, which stand for what the loop computes. It is fit only for measuring.
-/// Also returns the loop's blocks in it, the header first.
+/// the header's parameters as they are to be next, which stand for what the loop computes. It is fit only for
+/// measuring. Also returns the loop's blocks in it, the header first.
 pub fn loop_alone(function: &Function, loops: &Loops, id: LoopId) -> (Function, Vec<BlockId>) {
     let originals = &loops.flow.loops[id].blocks;
     let mut blocks: Table<BlockId, Block> = Table::default();

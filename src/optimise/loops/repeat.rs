@@ -25,7 +25,8 @@ const MAX_COPIES: u32 = 8;
 pub fn run(program: &mut Program, options: &Options) {
     let profile = Profile::of(&program.functions, &CallGraph::of(program), program.entry, options);
     let mut budget = profile.budget();
-    // The cycles of counting and jumping. The 8051 does both in one instruction for a byte, and its pointers gain nothing.
+    // The cycles of counting and jumping. The 8051 does both in one instruction for a byte, and its pointers gain
+    // nothing.
     let (byte_test, wide_test) = if program.family == Family::Avr { (3.0, 4.0) } else { (0.0, 5.0) };
     let (functions, context) = Context::split(program, options);
     for (id, function) in functions.iter_mut() {

@@ -1,7 +1,8 @@
 //! Replaces a load by the value that the same bytes were last seen to hold, and drops a store of that value.
 //!
 //! What is known flows forward through the graph. Where the paths into a block know different values, the block gets
-//! a parameter. Only constants are carried into loops, and past calls that write: any other value would occupy registers there.
+//! a parameter. Only constants are carried into loops, and past calls that write: any other value would occupy
+//! registers there.
 
 use std::collections::BTreeMap;
 
@@ -134,7 +135,8 @@ impl<'a> Forwarder<'a> {
                 }
                 Operation::Call { callee, .. } => {
                     let writes = &self.aliases.of_call(callee).writes;
-                    // A callee that writes nothing may be shared with a later call, if their arguments are seen to be equal.
+                    // A callee that writes nothing may be shared with a later call, if their arguments are seen to be
+                    // equal.
                     let survives =
                         |known: &Known| known.value.as_value().is_none() && !known.span.objects.overlaps(writes);
                     self.known.retain(|known| writes.is_empty() || survives(known));

@@ -195,7 +195,8 @@ fn reads(instruction: &Instruction, value: Value) -> bool {
     instruction.operation.operands().contains(&&value.into())
 }
 
-/// Moves a pointer's step from the latch up to the one other block that uses the old pointer, if every iteration runs that.
+/// Moves a pointer's step from the latch up to the one other block that uses the old pointer, if every iteration runs
+/// that.
 fn raise_steps(function: &mut Function, flow: &Flow, blocks: &[BlockId], uses: &SecondaryMap<Value, u32>) {
     let header = blocks[0];
     let Some(&latch) = flow.predecessors(header).last() else { return };

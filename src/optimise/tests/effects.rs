@@ -147,7 +147,9 @@ fn calls_with_different_modes_get_their_own_copies() {
             if (mode) for (uint8_t i = 0; i < x; i++) PORT = PORT * 3 + i;
             else while (x--) PORT = PORT * 5 ^ x;
         }
-        int main(void) { send(0, PORT); send(1, PORT); send(0, PORT); send(1, PORT); send(0, PORT); send(1, PORT); }";
+        int main(void) {
+            send(0, PORT); send(1, PORT); send(0, PORT); send(1, PORT); send(0, PORT); send(1, PORT);
+        }";
     assert!(
         optimised_for(Level::Size, "specialise", source)
             .functions

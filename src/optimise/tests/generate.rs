@@ -94,7 +94,7 @@ pub fn program(seed: u64, chip: &Chip) -> Program {
         }))
     };
     let scalars: Vec<(Base, Width)> = [1, 2, 4].map(|width| (object(&mut random, width.into(), false), width)).into();
-    let arrays = vec![object(&mut random, ARRAY_BYTES, false), object(&mut random, ARRAY_BYTES, false)];
+    let arrays = [object(&mut random, ARRAY_BYTES, false), object(&mut random, ARRAY_BYTES, false)];
     let table = object(&mut random, ARRAY_BYTES, true);
     let (mut functions, mut marks) = (Table::default(), Marks::default());
     let mut callees: Vec<(FunctionId, Signature)> = Vec::new();

@@ -16,7 +16,8 @@ pub struct Reciprocal {
     pub cost: u32,
 }
 
-/// For unsigned dividends from 0 to `largest`, which is at least `divisor`. `product_cost` is that of one partial product.
+/// For unsigned dividends from 0 to `largest`, which is at least `divisor`. `product_cost` is that of one partial
+/// product.
 pub fn unsigned(divisor: u64, largest: u64, product_cost: u32) -> Option<Reciprocal> {
     let mut candidates = Vec::new();
     for before in 0..=divisor.trailing_zeros() {
@@ -125,7 +126,8 @@ mod tests {
             let divisor = u64::from(divisor >> (shift % 32)).max(2);
             let found = unsigned(divisor, u32::MAX.into(), 4).unwrap();
             let start = u64::from(n) / divisor * divisor;
-            let is_signed_exact = |found: Reciprocal| signed_quotient(found, n.cast_signed().into()) == i64::from(n.cast_signed()) / divisor.cast_signed();
+            let number = i64::from(n.cast_signed());
+            let is_signed_exact = |found: Reciprocal| signed_quotient(found, number) == number / divisor.cast_signed();
             [n.into(), start, start.saturating_sub(1)].into_iter().all(|n| quotient(found, n) == n / divisor)
                 && signed(divisor, 1 << 31, 4).is_none_or(is_signed_exact)
         }
