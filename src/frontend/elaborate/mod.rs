@@ -10,6 +10,8 @@ mod jumps;
 mod shapes;
 mod statements;
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 use takt_semantics::chip::Family;
 use takt_semantics::clight::{self, Lvalue, LvalueKind};
@@ -23,6 +25,7 @@ use super::checker::Checker;
 use super::limits;
 use super::link::Linked;
 use super::report::Message;
+use super::sources::Span;
 use super::symbols::{Body, Image, SymbolId};
 use super::tree::VariableId;
 use super::types::Type;
@@ -38,6 +41,7 @@ pub fn program(linked: &Linked, checker: &mut Checker<'_>) -> clight::Program {
         symbols,
         pending,
         captured,
+        fixed: Vec::new(),
         jump_state: None,
         statements: 0,
     };
@@ -77,6 +81,7 @@ struct Program<'a, 'r> {
     /// Every symbol that has an id, in order. The later ones are still to be translated.
     pending: Vec<SymbolId>,
     captured: FxHashMap<VariableId, Lvalue>,
+    fixed: Vec<Fixed>,
     jump_state: Option<jumps::State>,
     statements: usize,
 }
@@ -170,7 +175,27 @@ impl Program<'_, '_> {
         } else if address.is_some_and(|address| address + size > room) {
             self.check.error(defined_at, format!("`{}` runs past the end of `__{space}`", global.name));
         }
+        if let Some(start) = address.filter(|_| space != Space::Special) {
+            let is_volatile = self.check.types.deep_qualifiers(self.check.definition(id)?.ty).is_volatile;
+            self.claim(&global.name, Fixed { space, bytes: start..start + size, is_volatile, span: defined_at });
+        }
         Some(self.globals.push(global))
+    }
+
+    /// The optimiser takes different objects to be different bytes, unless every access is volatile.
+    fn claim(&mut self, name: &str, new: Fixed) {
+        let overlaps = |old: &&Fixed| {
+            old.space == new.space
+                && old.bytes.start < new.bytes.end
+                && new.bytes.start < old.bytes.end
+                && !(old.is_volatile && new.is_volatile)
+        };
+        if let Some(old) = self.fixed.iter().find(overlaps) {
+            let message =
+                Message::from(format!("`{name}` overlaps another object; make both `volatile`, or use one union"));
+            self.check.error(new.span, message.note(old.span, "the other is defined here"));
+        }
+        self.fixed.push(new);
     }
 
     fn translate(&mut self, id: SymbolId) {
@@ -198,4 +223,12 @@ impl Program<'_, '_> {
         });
         Initial::Bytes { relocations: relocations.collect(), bytes: image.bytes.clone() }
     }
+}
+
+/// An object at an address that the source gives.
+struct Fixed {
+    space: Space,
+    bytes: Range<u32>,
+    is_volatile: bool,
+    span: Span,
 }

@@ -419,3 +419,18 @@ fn sound_idioms_get_no_warning() {
         }
     }
 }
+
+#[test]
+fn objects_at_one_address_must_be_volatile() {
+    let text = "__xdata __at(0x100) char a[4];
+        __xdata __at(0x103) char b;
+        volatile __xdata __at(0x200) char c[2], d;
+        int main(void) { return a[0] + b + c[0] + d; }";
+    check(
+        "8052",
+        text,
+        expect![[r#"
+        2:34: Error: `b` overlaps another object; make both `volatile`, or use one union
+    "#]],
+    );
+}

@@ -1,10 +1,10 @@
 //! Which offsets within an object a pointer can have. This is what tells the fields of an array of structs apart.
 
 use cranelift_entity::SecondaryMap;
-use takt_semantics::operators::{Binary, Width, signed};
+use takt_semantics::operators::{Binary, Width, bits, signed};
 use takt_semantics::rtl::{BlockId, Expression, Function, Operand, Operation, Value};
 
-use crate::analysis::{Facts, Flow};
+use crate::analysis::{Fact, Facts, Flow};
 
 /// The numbers `remainder + n * step`. A step of zero makes it one number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,9 +48,9 @@ impl Stride {
         Self::new(gcd(self.step * other.step, crossed), self.remainder * other.remainder)
     }
 
-    /// What is left of it after it may have wrapped around in one byte.
-    fn wrapped(self) -> Self {
-        Self::new(gcd(self.step, 256), self.remainder)
+    /// What is left of it after it may have wrapped around in this many bytes.
+    fn wrapped(self, width: Width) -> Self {
+        Self::new(gcd(self.step, 1 << bits(width.min(2))), self.remainder)
     }
 
     /// Whether one of the numbers is from `low` to `high`.
@@ -66,8 +66,7 @@ fn gcd(left: i64, right: i64) -> i64 {
     if right == 0 { left.abs() } else { gcd(right, left % right) }
 }
 
-/// The strides of a function's integers. A byte is unsigned and may wrap. A wider value is signed, and is trusted not to
-/// wrap on its way to being an offset within an object.
+/// The strides of a function's integers. A byte is taken as unsigned, and a wider value as signed.
 pub struct Strides(SecondaryMap<Value, Option<Stride>>);
 
 impl Strides {
@@ -121,33 +120,45 @@ impl Strides {
         expression: Expression,
         width: Width,
     ) -> Stride {
-        let highest = |operand: Operand| u128::from(facts.at(block, operand).high);
-        let (stride, largest) = match expression {
-            Expression::Resize(source) => (self.get(source), highest(source)),
-            Expression::SignExtend(source) if function.width(source) == 1 && highest(source) > 0x7F => {
-                return self.get(source).wrapped();
+        let range = |operand: Operand| facts.at(block, operand).interval(function.width(operand) > 1);
+        let products = |(a, b): (i128, i128), (c, d): (i128, i128)| {
+            let corners = [a * c, a * d, b * c, b * d];
+            corners
+                .into_iter()
+                .fold((corners[0], corners[0]), |(low, high), corner| (low.min(corner), high.max(corner)))
+        };
+        // The stride and the range of the result, if it did not wrap.
+        let (stride, (low, high)) = match expression {
+            Expression::Resize(source) | Expression::SignExtend(source) => {
+                let own = function.width(source);
+                let is_signed = matches!(expression, Expression::SignExtend(_));
+                if is_signed != (own > 1) && own < width && !facts.at(block, source).is_non_negative() {
+                    return self.get(source).wrapped(own);
+                }
+                (self.get(source), range(source))
             }
-            Expression::SignExtend(source) => return self.get(source),
             Expression::Select(_, then, otherwise) => return self.get(then).join(self.get(otherwise)),
             Expression::Binary(Binary::Add, left, right) => {
-                (self.get(left).plus(self.get(right)), highest(left) + highest(right))
+                let ((a, b), (c, d)) = (range(left), range(right));
+                (self.get(left).plus(self.get(right)), (a + c, b + d))
             }
             Expression::Binary(Binary::Subtract, left, right) => {
-                let may_borrow = u128::from(facts.at(block, left).low) < highest(right);
-                (self.get(left).minus(self.get(right)), if may_borrow { u128::MAX } else { 0 })
+                let ((a, b), (c, d)) = (range(left), range(right));
+                (self.get(left).minus(self.get(right)), (a - d, b - c))
             }
             Expression::Binary(Binary::Multiply, left, right) => {
-                (self.get(left).times(self.get(right)), highest(left) * highest(right))
+                (self.get(left).times(self.get(right)), products(range(left), range(right)))
             }
             Expression::Binary(Binary::ShiftLeft, left, Operand::Constant(count @ ..16, _)) => {
-                (self.get(left).times(Stride::exactly(1 << count)), highest(left) << count)
+                (self.get(left).times(Stride::exactly(1 << count)), products(range(left), (1 << count, 1 << count)))
             }
             Expression::Binary(Binary::And, _, Operand::Constant(mask, _)) => {
                 return Stride::new(1 << mask.trailing_zeros().min(8), 0);
             }
             Expression::Binary(..) | Expression::Offset(..) | Expression::Test(_) => return Stride::ANY,
         };
-        if width == 1 && largest > 0xFF { stride.wrapped() } else { stride }
+        let (least, most) = Fact::any(width).interval(width > 1);
+        if least <= low && high <= most { stride } else { stride.wrapped(width) }
     }
 }
 
@@ -161,7 +172,7 @@ mod tests {
         let distance = element.plus(Stride::exactly(3)).minus(element);
         assert!(!distance.meets(-1, 2));
         assert!(distance.meets(-7, -7) && distance.meets(13, 13));
-        assert!(distance.wrapped().meets(-1, 2));
+        assert!(distance.wrapped(1).meets(-1, 2));
     }
 
     #[test]

@@ -2,13 +2,14 @@
 //! and those that only the entry function uses.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use takt_semantics::data::{Global, GlobalId, Initial, Relocation};
+use takt_semantics::chip::Family;
+use takt_semantics::data::{Global, GlobalId, Initial, Relocation, Space};
 use takt_semantics::operators::Width;
 use takt_semantics::rtl::{Base, Function, Memory, Operand, Operation, Program, Slot};
 
 use super::pieces::{self, Cuts};
 use super::slots;
-use crate::analysis::{Aliases, CallGraph, Mentions, accesses, direct_target};
+use crate::analysis::{Aliases, CallGraph, Mentions, Objects, accesses, direct_target};
 use crate::optimise::context::{Context, each_function};
 use crate::optimise::edit::{Emitter, memories_mut};
 use crate::optimise::simplify::{self, constants};
@@ -22,11 +23,22 @@ pub fn find_unused(program: &mut Program, options: &Options) {
     let mut observed = effects.reads.clone();
     observed.add(&effects.volatile);
     observed.add(aliases.exposed());
+    // The 8051 keeps what is read-only in flash, where a pointer that has lost its tag would not find it.
+    let mut needs_ram = Objects::default();
+    if program.family == Family::Mcs51 {
+        needs_ram.add(aliases.exposed());
+        for (id, function) in program.functions.iter() {
+            let memories = function.operations().flat_map(|operation| accesses(function, operation));
+            for access in memories.filter(|access| matches!(access.memory.space, Space::Data | Space::External)) {
+                needs_ram.add(&aliases.targets(id, access.memory.pointer));
+            }
+        }
+    }
     for (id, global) in program.globals.iter_mut() {
         let object = aliases.object(program.entry, Base::Global(id));
         let is_plain =
             global.address.is_none() && global.initial != Initial::Undefined && !object.overlaps(&effects.volatile);
-        if is_plain && !global.read_only && !object.overlaps(&effects.writes) {
+        if is_plain && !global.read_only && !object.overlaps(&effects.writes) && !object.overlaps(&needs_ram) {
             global.read_only = true;
             frozen.insert(Base::Global(id));
         }
