@@ -2,6 +2,7 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use petgraph::unionfind::UnionFind;
+use rustc_hash::FxHashSet;
 use takt_semantics::data::{FunctionId, GlobalId, Initial, Space, Symbol};
 use takt_semantics::operators::Binary;
 use takt_semantics::rtl::{Base, Condition, Expression, Function, Operand, Operation, Program, Terminator};
@@ -10,9 +11,6 @@ use crate::analysis::CallGraph;
 use crate::options::{Level, Options};
 use crate::pass::Refusal;
 
-/// As far as `lpm` reaches. Objects follow the code, so on a larger chip they might lie beyond.
-const REACH: u32 = 0x1_0000;
-
 /// The class of whatever must stay a number, or a pointer into RAM.
 const RAM: usize = 0;
 
@@ -20,7 +18,7 @@ pub fn run(program: &mut Program, options: &Options) -> Result<(), Refusal> {
     let in_ram = program.globals.values().filter(|global| global.space == Space::Data && global.owner.is_none());
     let is_tight = in_ram.map(|global| u64::from(global.size)).sum::<u64>() > options.chip.ram.len() as u64 / 2;
     // `lpm` is slower than `ld`, and has neither displacements nor a choice of pointer.
-    if options.chip.flash_bytes > REACH || options.level == Level::Speed && !is_tight {
+    if options.level == Level::Speed && !is_tight {
         return Ok(());
     }
     let classes = Classes::of(program);
@@ -49,6 +47,10 @@ struct Classes {
     /// Each function's nodes are its results, then its values.
     first_results: SecondaryMap<FunctionId, usize>,
     first_values: SecondaryMap<FunctionId, usize>,
+    /// The nodes that may be null, and those that take part in arithmetic. Where one class has both, a distance may
+    /// be a whole address.
+    nullable: Vec<usize>,
+    measured: Vec<usize>,
 }
 
 impl Classes {
@@ -59,7 +61,13 @@ impl Classes {
             (first_results[id], first_values[id]) = (count, count + function.results.len());
             count = first_values[id] + function.widths.len();
         }
-        let mut classes = Self { sets: UnionFind::new(count), first_results, first_values };
+        let mut classes = Self {
+            sets: UnionFind::new(count),
+            first_results,
+            first_values,
+            nullable: Vec::new(),
+            measured: Vec::new(),
+        };
         for (id, global) in program.globals.iter() {
             let can_move = global.read_only && global.space == Space::Data && global.address.is_none();
             match &global.initial {
@@ -82,6 +90,9 @@ impl Classes {
                     .for_each(|result| _ = classes.sets.union(result, RAM));
             }
         }
+        let nullable: FxHashSet<usize> = classes.nullable.iter().map(|&node| classes.sets.find(node)).collect();
+        classes.measured.retain(|&node| nullable.contains(&classes.sets.find(node)));
+        classes.measured.iter().for_each(|&node| _ = classes.sets.union(node, RAM));
         classes
     }
 
@@ -100,7 +111,8 @@ impl Classes {
     /// Null belongs to every space.
     fn join(&mut self, function: FunctionId, operand: Operand, node: usize) {
         match operand {
-            Operand::Constant(0, _) | Operand::Undefined(_) => {}
+            Operand::Constant(0, _) => self.nullable.push(node),
+            Operand::Undefined(_) => {}
             Operand::Address { base: Base::Global(id), width, .. } if width != 2 => {
                 _ = self.sets.union(Self::global(id), RAM)
             }
@@ -137,6 +149,7 @@ impl Classes {
         match *operation {
             Operation::Compute { result, expression: Expression::Offset(pointer, distance) } => {
                 self.join(id, result.into(), self.node(id, pointer));
+                self.measured.push(self.node(id, pointer));
                 return self.join(id, distance, RAM);
             }
             Operation::Compute { result, expression: Expression::Select(condition, then, otherwise) } => {
@@ -156,6 +169,7 @@ impl Classes {
             Operation::Compute { expression: Expression::Binary(Binary::Subtract, left, right), .. } => {
                 self.join(id, left, self.node(id, right));
                 self.join(id, right, self.node(id, left));
+                self.measured.push(self.node(id, left));
             }
             Operation::Load { volatile: false, .. } => {}
             Operation::Copy { target, .. } => self.join(id, target.pointer, RAM),

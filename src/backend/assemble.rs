@@ -8,22 +8,22 @@ use takt_semantics::data::{Global, Initial, Space};
 use takt_semantics::image::{Certificate, FunctionExtent, Image};
 use takt_semantics::isa::Base;
 
-use super::layout::largest;
+use super::layout::{POINTER_END, largest};
 use super::positions::Positions;
 use crate::options::Options;
 use crate::pass::Refusal;
-
-/// What a two-byte pointer into flash reaches.
-const NEAR_FLASH: u32 = 0x1_0000;
 
 pub fn assemble(program: &Program, options: &Options) -> Result<Image, Refusal> {
     let positions = Positions::of(program);
     let functions = extents(program, &positions);
     let end = positions.lines[program.lines.len()];
-    let has_objects = matches!(program.lines.last(), Some(Line::Object(_)));
-    let (memory, available) = match options.chip.flash_bytes {
-        bytes if has_objects && bytes > NEAR_FLASH => ("flash that data pointers reach", NEAR_FLASH),
-        bytes => ("flash", bytes),
+    let objects = program.globals.iter().filter(|(_, global)| global.space == Space::Code && global.address.is_none());
+    let ends = objects.filter_map(|(id, global)| Some(positions.addresses.globals[id]?.address + global.size));
+    let (memory, end, available) = match ends.max() {
+        Some(last) if last > POINTER_END && end <= options.chip.flash_bytes => {
+            ("flash that data pointers reach", last, POINTER_END)
+        }
+        _ => ("flash", end, options.chip.flash_bytes),
     };
     if end > available {
         let code = functions.iter().map(|function| (function.name.clone(), function.code.len() as u32));

@@ -13,23 +13,38 @@ use super::calls::Calls;
 use crate::options::Options;
 use crate::pass::Refusal;
 
+/// No object ends later, so that a pointer just past it is not null.
+pub const POINTER_END: u32 = 0xFFFF;
+
 pub fn run(program: &mut ltl::Program, options: &Options) -> Result<(), Refusal> {
     let target = super::target(program.family);
     let (space, chip, calls) = (target.frame_space(), &options.chip, Calls::of(program));
     let (memory, range) = match space {
-        Space::External => ("external RAM", 0..chip.external_bytes),
+        Space::External => ("external RAM", 0..chip.external_bytes.min(POINTER_END)),
         _ => ("RAM", chip.ram.clone()),
     };
     let in_space = || program.globals.iter().filter(|(_, global)| global.space == space);
-    let largest = largest(in_space().map(|(_, global)| (global.name.clone(), global.size)));
+    let stack = (space == Space::Data).then(|| ("the stack".to_owned(), return_addresses(&calls, program.entry)));
+    let largest = largest(in_space().map(|(_, global)| (global.name.clone(), global.size)).chain(stack.clone()));
     let objects: Vec<GlobalId> = in_space().filter(|(_, global)| global.address.is_none()).map(|(id, _)| id).collect();
     // No object is at the null address.
-    let end = arrange(&mut program.globals, &objects, &calls, range.start.max(1));
+    let end = arrange(&mut program.globals, &objects, &calls, range.start.max(1)) + stack.map_or(0, |(_, bytes)| bytes);
     if end > range.end {
         return Err(Refusal::TooLarge { memory, needed: end - range.start, available: range.len() as u32, largest });
     }
     program.setup = target.setup(options, &program.globals, named_registers(program));
     Ok(())
+}
+
+/// The stack that the deepest chain of calls needs, with one call of outlined code. Recursion needs more.
+fn return_addresses(calls: &Calls, entry: FunctionId) -> u32 {
+    let mut needs: SecondaryMap<FunctionId, u32> = SecondaryMap::new();
+    for component in &calls.components {
+        let callees = component.iter().flat_map(|&id| &calls.callees[id]);
+        let deepest = callees.map(|&callee| needs[callee]).max().unwrap_or(0);
+        component.iter().for_each(|&id| needs[id] = deepest + 2);
+    }
+    needs[entry]
 }
 
 /// The few biggest, for an error message.

@@ -6,7 +6,7 @@ mod writer;
 
 use rustc_hash::FxHashSet;
 use takt_semantics::asm::{self, Line};
-use takt_semantics::data::{FunctionId, GlobalId, Space};
+use takt_semantics::data::{FunctionId, Global, GlobalId, Initial, Space};
 use takt_semantics::isa::{Base, Constant, Physical};
 use takt_semantics::ltl;
 use takt_semantics::source::Place;
@@ -14,7 +14,7 @@ use takt_semantics::source::Place;
 use self::writer::Writer;
 use super::assembly::{Assembly, at, instructions};
 use super::calls::Calls;
-use super::layout;
+use super::layout::{self, POINTER_END};
 use crate::guard::in_function;
 use crate::options::Options;
 use crate::pass::Refusal;
@@ -34,6 +34,25 @@ pub fn linearise(program: &ltl::Program, options: &Options) -> Result<asm::Progr
         if !named.contains(&Base::Global(source)) {
             globals.remove(source);
         }
+    }
+
+    let mut objects: Vec<GlobalId> =
+        globals.iter().filter(|(_, global)| global.space == Space::Code).map(|(id, _)| id).collect();
+    objects.sort_by_key(|&id| (globals[id].address, std::cmp::Reverse(globals[id].alignment)));
+    // Data pointers reach only the start of a large flash, so there the objects come before the code.
+    let movable = objects.partition_point(|&id| globals[id].address.is_none());
+    if options.chip.flash_bytes > POINTER_END + 1 && movable > 0 {
+        let initial = Initial::Bytes { bytes: Vec::new(), relocations: Vec::new() };
+        let alignment = program.family.instruction_set().unit as u32;
+        let end = globals.push(Global {
+            name: "end of data".into(),
+            size: 0,
+            alignment,
+            initial,
+            ..globals[objects[0]].clone()
+        });
+        assembly.emit(target.jump(Constant::new(Base::Function(program.entry), 0)));
+        assembly.lines.extend(objects.drain(..movable).chain([end]).map(Line::Object));
     }
 
     let mut writer = Writer::new(program, options, assembly);
@@ -56,9 +75,6 @@ pub fn linearise(program: &ltl::Program, options: &Options) -> Result<asm::Progr
         target.indirect_stub(&mut assembly, &program.address_taken);
     }
 
-    let mut objects: Vec<GlobalId> =
-        globals.iter().filter(|(_, global)| global.space == Space::Code).map(|(id, _)| id).collect();
-    objects.sort_by_key(|&id| (globals[id].address, std::cmp::Reverse(globals[id].alignment)));
     assembly.lines.extend(objects.into_iter().map(Line::Object));
     Ok(asm::Program {
         family: program.family,

@@ -101,7 +101,11 @@ impl Checker<'_> {
         if self.report.is_in_runtime(definition.span) && !self.report.is_in_runtime(earlier.span) {
             return;
         }
+        let is_larger = self.types.size(definition.ty) > self.types.size(earlier.ty);
         match definition.strength.cmp(&earlier.strength) {
+            Ordering::Equal if definition.strength == Strength::Tentative && is_larger => {
+                self.symbols[symbol].definition = Some(definition);
+            }
             Ordering::Greater => self.symbols[symbol].definition = Some(definition),
             Ordering::Equal if definition.strength == Strength::Strong => {
                 let message =

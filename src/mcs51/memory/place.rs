@@ -3,10 +3,13 @@
 //! What is read-only goes to flash. Objects that one access may reach form a group with one space. Groups enter
 //! internal RAM in the order of their use per byte; the rest go to external RAM, within one page if they are indexed.
 
+use std::collections::BTreeMap;
+
 use cranelift_entity::EntityRef;
 use petgraph::unionfind::UnionFind;
 use takt_semantics::data::{Global, GlobalId, Globals, Initial, Space};
-use takt_semantics::rtl::{Operand, Program};
+use takt_semantics::rtl::{Memory, Operand, Program};
+use takt_semantics::source::Place;
 
 use super::MARGIN;
 use super::needs::Needs;
@@ -49,6 +52,7 @@ struct Group {
 
 pub fn run(program: &mut Program, options: &Options) -> Result<(), Refusal> {
     check_fixed_addresses(&program.globals)?;
+    reserve_named_addresses(program);
     let graph = CallGraph::of(program);
     let groups = if options.level == Level::Plain { Vec::new() } else { groups(program, &graph, options.level) };
     let (needs, calls) = (Needs::of(program, &graph), Calls::from(&graph));
@@ -69,6 +73,41 @@ pub fn run(program: &mut Program, options: &Options) -> Result<(), Refusal> {
     };
     fill_pages(&mut program.globals, groups.iter().filter(is_worth_a_page), options.chip.external_bytes);
     Ok(())
+}
+
+/// Keeps objects and the stack off the bytes of external RAM that the program reaches by number, such as a device's.
+fn reserve_named_addresses(program: &mut Program) {
+    let mut named: BTreeMap<u32, u32> = BTreeMap::new();
+    for function in program.functions.values() {
+        for access in function.operations().flat_map(|operation| accesses(function, operation)) {
+            let Memory { space, pointer, offset } = access.memory;
+            if let (Space::External | Space::Generic, Some(Ok(number))) =
+                (space, pointer.as_constant().map(u16::try_from))
+            {
+                let size = named.entry(number.wrapping_add_signed(offset).into()).or_default();
+                *size = access.size.max(*size);
+            }
+        }
+    }
+    for (address, size) in named {
+        let overlaps = |global: &Global| {
+            global.space == Space::External
+                && global.address.is_some_and(|start| start < address + size && address < start + global.size)
+        };
+        if !program.globals.values().any(overlaps) {
+            program.globals.push(Global {
+                name: format!("address {address:#06x}"),
+                place: Place::default(),
+                size,
+                alignment: 1,
+                space: Space::External,
+                address: Some(address),
+                read_only: false,
+                initial: Initial::Undefined,
+                owner: None,
+            });
+        }
+    }
 }
 
 fn check_fixed_addresses(globals: &Globals) -> Result<(), Refusal> {

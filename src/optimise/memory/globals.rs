@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use takt_semantics::chip::Family;
 use takt_semantics::data::{Global, GlobalId, Initial, Relocation, Space};
 use takt_semantics::operators::Width;
-use takt_semantics::rtl::{Base, Function, Memory, Operand, Operation, Program, Slot};
+use takt_semantics::rtl::{Base, Expression, Function, Memory, Operand, Operation, Program, Slot};
 
 use super::pieces::{self, Cuts};
 use super::slots;
@@ -31,6 +31,17 @@ pub fn find_unused(program: &mut Program, options: &Options) {
             let memories = function.operations().flat_map(|operation| accesses(function, operation));
             for access in memories.filter(|access| matches!(access.memory.space, Space::Data | Space::External)) {
                 needs_ram.add(&aliases.targets(id, access.memory.pointer));
+            }
+            for operation in function.operations() {
+                if let Operation::Compute {
+                    result,
+                    expression: Expression::Resize(short) | Expression::SignExtend(short),
+                } = *operation
+                    && function.width(short) < 3
+                    && function.widths[result] >= 3
+                {
+                    needs_ram.add(&aliases.targets(id, short));
+                }
             }
         }
     }
