@@ -111,6 +111,12 @@ fn peepholes(check: Check<'_>) {
         let bit = subject.with_constant(Binary::And, port, 4, 1);
         subject.give(1, Expression::Select(is_set(bit), Operand::Constant(7, 1), otherwise));
     });
+    check(&|subject| {
+        let (first, second) = (subject.parameter(2), subject.parameter(2));
+        let left = subject.compute(2, Expression::Binary(Binary::Add, first, second));
+        let is_negative = Condition { comparison: Comparison::LessSigned, left, right: Operand::Constant(0, 2) };
+        subject.give(1, Expression::Test(is_negative));
+    });
     // More values take an immediate than there are registers that can.
     check(&|subject| {
         let cell = |index: u64| data(Operand::Constant(0x200 + index, 2), 0);
