@@ -151,6 +151,7 @@ impl Walk<'_> {
                     direct.push((key, stores));
                     continue;
                 }
+                let stores = self.spelled_alike(stores);
                 let is_new = match summaries.get_mut(&key) {
                     Some(summary) => summary.widen(&self.shared.terms, stores)?,
                     None => summaries.insert(key, Summary::new(&self.shared.terms, stores)).is_none(),
@@ -159,6 +160,20 @@ impl Walk<'_> {
             }
         }
         Ok(())
+    }
+
+    /// A summary keeps only equalities that are spelled out, so a thorough walk looks for more before it merges.
+    fn spelled_alike(&self, [first, mut second]: Stores) -> Stores {
+        let differing: Vec<Key> =
+            first.values.differences(&second.values).filter(|_| self.shared.is_thorough).collect();
+        for key in differing {
+            if let Some((one, other)) = first.values.get(key).zip(second.values.get(key))
+                && self.shared.terms.are_equal(one, other)
+            {
+                second.values.insert(key, one);
+            }
+        }
+        [first, second]
     }
 
     /// Requires the same events and stores so far, and starts a new stretch of the trace.

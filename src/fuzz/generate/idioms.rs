@@ -13,7 +13,7 @@ impl Generator {
         let random = &self.random;
         let (operator, count) = (random.pick(&self.profile.operators), random.within(1..=bits - 1));
         let (first, second) = (self.constant(of), self.constant(of));
-        let (result, text) = match random.below(24) {
+        let (result, text) = match random.below(26) {
             0 => (plain, format!("({a} << {count}) {} ({a} >> {})", random.pick(&["|", "|", "^", "+"]), bits - count)),
             1 => (plain, format!("{a} << ({y} & {0}) | {a} >> (-{y} & {0})", bits - 1)),
             2 => (of, format!("{x} {} {y} ? {x} : {y}", random.pick(&COMPARISONS))),
@@ -48,6 +48,9 @@ impl Generator {
             }
             22 => (Integer::BYTE, format!("((u8){x} + {} >> 8) + {y} + {count}", Integer::WORD.literal(count.into()))),
             23 => (Integer::BYTE, format!("(u8)(((u8){x} + {}) >> 8) + {count}", self.constant(Integer::WORD))),
+            24 => (plain, format!("{a} % {} % {}", random.pick(&[12, 60, 100]), random.pick(&[3, 5, 6, 10]))),
+            // The optimiser may find that an operation which is never reached would be undefined.
+            25 => (of, format!("(u8)({y} * ({y} + 1)) & 1 ? {x} / (({y} & 1) >> 1) : {x}")),
             20 => (of, format!("{} {} {}", self.combine(&x, operator, 0), self.random.pick(&COMPARISONS), first)),
             _ => {
                 let inner = self.combine(&x, operator, 0);
