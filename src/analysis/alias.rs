@@ -1,15 +1,17 @@
 //! Which objects each pointer may point into, and which each function may read and write.
 //!
 //! The analysis is whole-program and inclusion-based, and ignores control flow, fields and types. A pointer keeps its
-//! object through copies, `Resize`, `Offset`, calls and memory. An address that enters arithmetic or reaches the
-//! hardware is *exposed*; a pointer made from a number is *wild*, and may point into any exposed object, or at memory
-//! outside the program's objects.
+//! object through copies, `Resize`, `Offset`, calls and memory. An address that enters arithmetic, is compared with
+//! a number other than zero, or reaches the hardware is *exposed*; a pointer made from a number is *wild*, and may
+//! point into any exposed object, or at memory outside the program's objects.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 use takt_semantics::data::{FunctionId, Initial, Symbol};
-use takt_semantics::rtl::{Base, Expression, Function, Memory, Operand, Operation, Program, Terminator, Value};
+use takt_semantics::rtl::{
+    Base, Condition, Expression, Function, Memory, Operand, Operation, Program, Terminator, Value,
+};
 
 use super::{CallGraph, accesses};
 
@@ -206,6 +208,8 @@ struct Node {
     /// Nodes that receive, and that are stored in, what this one points to.
     loaded_into: Vec<usize>,
     stored_from: Vec<usize>,
+    /// Nodes that are exposed if this one may be a number: a search could then find their addresses.
+    compared_with: Vec<usize>,
 }
 
 /// The contents of `WILD` double as the set of exposed objects.
@@ -306,6 +310,11 @@ impl<'a> Solver<'a> {
                         self.flow_to_value(id, argument, id, parameter);
                     }
                 }
+                match block.terminator {
+                    Terminator::Branch { condition, .. } => self.compare(id, condition),
+                    Terminator::Switch { value, .. } => self.flow(id, value, WILD),
+                    Terminator::Goto(_) | Terminator::Return(_) | Terminator::Exit(_) => {}
+                }
                 if let Terminator::Return(values) = &block.terminator {
                     (0..)
                         .zip(values)
@@ -364,7 +373,8 @@ impl<'a> Solver<'a> {
                 self.flow(id, if pointer.as_constant().is_some() { Operand::Constant(1, 1) } else { pointer }, result);
                 self.flow(id, distance, WILD);
             }
-            Expression::Select(_, then, otherwise) => {
+            Expression::Select(condition, then, otherwise) => {
+                self.compare(id, condition);
                 self.flow(id, then, result);
                 self.flow(id, otherwise, result);
             }
@@ -372,7 +382,17 @@ impl<'a> Solver<'a> {
                 expression.operands().into_iter().for_each(|&operand| self.flow(id, operand, WILD));
                 self.insert(result, WILD);
             }
-            Expression::Test(_) => self.insert(result, WILD),
+            Expression::Test(condition) => {
+                self.compare(id, condition);
+                self.insert(result, WILD);
+            }
+        }
+    }
+
+    fn compare(&mut self, id: FunctionId, condition: Condition) {
+        if let (Some(left), Some(right)) = (self.node(id, condition.left), self.node(id, condition.right)) {
+            self.nodes[left].compared_with.push(right);
+            self.nodes[right].compared_with.push(left);
         }
     }
 
@@ -383,6 +403,11 @@ impl<'a> Solver<'a> {
                     // A wild pointer may read what an exposed object holds, and write any exposed address there.
                     self.connect(object, WILD);
                     self.insert(object, WILD);
+                }
+                if object == WILD {
+                    std::mem::take(&mut self.nodes[node].compared_with)
+                        .into_iter()
+                        .for_each(|other| self.connect(other, WILD));
                 }
                 for index in 0..self.nodes[node].flows_to.len() {
                     self.insert(self.nodes[node].flows_to[index], object);

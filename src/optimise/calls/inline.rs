@@ -3,6 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use takt_semantics::data::FunctionId;
+use takt_semantics::marks::{Mark, Marks};
 use takt_semantics::rtl::{
     Base, Block, BlockId, Edge, Function, Inlining, Operand, Operation, Program, Terminator, Value,
 };
@@ -27,6 +28,8 @@ const MAX_GROWTH_PER_FUNCTION: u32 = 160;
 const MAX_MERGED_SLOT_BYTES: u32 = 48;
 /// What it costs to keep a variable in memory for a callee's sake.
 const SLOT_ARGUMENT_SIZE: u32 = 4;
+/// Marks take no space in the image, but copies of copies of them would grow without bound here.
+const MAX_COPIED_MARKS: usize = 512;
 /// Constant arguments are tried out on callees up to this size.
 const MAX_TRIAL_SIZE: u32 = 200;
 
@@ -48,7 +51,7 @@ pub fn run(program: &mut Program, options: &Options) {
         if inliner.inline_into(id, &mut function, functions) {
             settle(&mut function, &mut inliner.context);
         }
-        inliner.summaries[id] = Summary::of(&function);
+        inliner.summaries[id] = Summary::of(&function, inliner.context.marks);
         functions.insert(id, function);
     }
     prune::run(program, options);
@@ -58,15 +61,25 @@ pub fn run(program: &mut Program, options: &Options) {
 struct Summary {
     size: u32,
     slot_bytes: u32,
+    /// Its labels, and the states of its ghosts.
+    marks: usize,
     /// Its allocations must end at its return.
     allocates: bool,
     has_loops: bool,
 }
 
 impl Summary {
-    fn of(function: &Function) -> Self {
+    fn of(function: &Function, marks: &Marks) -> Self {
+        let weight = |mark: &Mark| match *mark {
+            Mark::Label(_) => 1,
+            Mark::Ghost(ghost) => marks.ghosts[ghost].states.len(),
+        };
+        let in_blocks =
+            function.operations().map(|operation| if let Operation::Mark(mark) = operation { weight(mark) } else { 0 });
+        let edges = function.blocks.values().flat_map(|block| block.terminator.edges());
         Self {
             size: function_size(function),
+            marks: in_blocks.chain(edges.flat_map(|edge| &edge.marks).map(weight)).sum(),
             slot_bytes: function.slots.values().map(|slot| slot.size).sum(),
             allocates: function.operations().any(|operation| matches!(operation, Operation::Allocate { .. })),
             has_loops: !Flow::of(function).loops.is_empty(),
@@ -90,7 +103,7 @@ impl Inliner<'_> {
     fn inline_into(&mut self, id: FunctionId, caller: &mut Function, functions: &Functions) -> bool {
         let flow = Flow::of(caller);
         let frequencies = block_frequencies(caller, &flow);
-        let mut own = Summary::of(caller);
+        let mut own = Summary::of(caller, self.context.marks);
         // Only the slots that come from callees could have shared memory.
         own.slot_bytes = 0;
         let mut changed = false;
@@ -138,6 +151,10 @@ impl Inliner<'_> {
 
     fn wants(&mut self, caller: FunctionId, own: Summary, site: &Site, callee: &Function) -> bool {
         let summary = self.summaries[site.callee];
+        let most_marks = if callee.inlining == Inlining::Always { 16 * MAX_COPIED_MARKS } else { MAX_COPIED_MARKS };
+        if summary.marks > most_marks && !self.is_last_call(site.callee) {
+            return false;
+        }
         if callee.inlining == Inlining::Always {
             return own.size < 16 * MAX_CALLER_SIZE;
         }

@@ -12,8 +12,6 @@ use crate::options::Options;
 
 /// The count is found by running the loop's test.
 const MAX_TRIPS: u32 = 1 << 13;
-/// C leaves a call of this function undefined if its two sides overlap.
-const NEVER_OVERLAPS: &str = "memcpy";
 
 pub fn run(program: &mut Program, options: &Options) {
     each_function(program, options, |_, function, context| recognise(function, context));
@@ -75,7 +73,7 @@ impl<'a> Idiom<'a> {
                     address => matches!(address.root, Root::Object(_)).then_some(address.root),
                 };
                 let are_apart = is_own(source).zip(is_own(target)).is_some_and(|(source, target)| source != target);
-                (are_apart || function.name == NEVER_OVERLAPS).then_some((target, value, Source::Memory(source)))?
+                are_apart.then_some((target, value, Source::Memory(source)))?
             }
             _ => return None,
         };

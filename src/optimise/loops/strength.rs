@@ -124,7 +124,10 @@ fn is_on_main_path(loops: &Loops, id: LoopId, block: BlockId) -> bool {
 /// On the 8051 a pointer of one byte always gains by walking. One of two bytes costs as much to step as to make from
 /// a byte, and a generic one waits until its space is known.
 fn pays(pointer: Operand, step: i64, definitions: &Definitions, context: &Context) -> bool {
-    let is_byte = |index: Operand| matches!(definitions.expression(index), Some(Expression::Resize(byte)) if definitions.width(byte) == 1);
+    let is_byte = |index: Operand| match definitions.expression(index) {
+        Some(Expression::Resize(source)) => definitions.width(source) == 1,
+        _ => false,
+    };
     match (context.family, definitions.width(pointer), definitions.expression(pointer)) {
         (Family::Avr, ..) | (Family::Mcs51, 1, _) => true,
         (Family::Mcs51, 2, Some(Expression::Offset(base, index))) => {

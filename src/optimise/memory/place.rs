@@ -10,6 +10,8 @@ pub struct Span<'a> {
     pub address: Address,
     pub space: Space,
     pub size: u32,
+    /// Where the pointer wraps round. Offsets mean something only modulo this.
+    reach: u32,
     pub objects: &'a Objects,
 }
 
@@ -18,22 +20,23 @@ impl<'a> Span<'a> {
         Self {
             address: definitions.address(memory),
             space: memory.space,
+            reach: if definitions.width(memory.pointer) == 1 { 0x100 } else { 0x1_0000 },
             size,
             objects: aliases.targets(id, memory.pointer),
         }
     }
 
-    /// How far after the start of `self` the other starts, if that is known.
-    fn distance_to(&self, other: &Self) -> Option<i32> {
+    /// How far after the start of `self` the other starts, going round, if that is known.
+    fn distance_to(&self, other: &Self) -> Option<u32> {
         let (own, other_address) = (&self.address, &other.address);
         let is_comparable =
             own.root == other_address.root && own.indices == other_address.indices && self.space == other.space;
-        is_comparable.then_some(other_address.offset - own.offset)
+        is_comparable.then(|| (other_address.offset - own.offset).cast_unsigned() % self.reach)
     }
 
     /// Where the other starts in `self`, if it is known to lie wholly inside.
     pub fn position_of(&self, other: &Self) -> Option<u32> {
-        u32::try_from(self.distance_to(other)?).ok().filter(|&start| start + other.size <= self.size)
+        self.distance_to(other).filter(|&start| start + other.size <= self.size)
     }
 
     pub fn is_same(&self, other: &Self) -> bool {
@@ -41,15 +44,9 @@ impl<'a> Span<'a> {
     }
 
     pub fn may_overlap(&self, other: &Self) -> bool {
-        // A one-byte pointer wraps at 256 and the others at 65536, so far offsets prove nothing.
-        let reach = if self.space == Space::Data || self.space == Space::Special { 0x100 } else { 0x1_0000 };
         match self.distance_to(other) {
-            Some(distance)
-                if distance.unsigned_abs() + self.size.max(other.size) <= reach || self.address.global().is_some() =>
-            {
-                distance < self.size.cast_signed() && -distance < other.size.cast_signed()
-            }
-            _ => {
+            Some(distance) => distance < self.size || self.reach - distance < other.size,
+            None => {
                 (self.space == Space::Special) == (other.space == Space::Special)
                     && self.objects.overlaps(other.objects)
             }

@@ -166,3 +166,11 @@ fn a_field_of_an_element_is_addressed_without_a_displacement() {
         |operation: &Operation| matches!(operation, Operation::Load { source, .. } if source.offset != 0);
     assert_eq!(count(&optimised("addresses", source), is_displaced), 0);
 }
+
+#[test]
+fn inlining_does_not_multiply_marks_without_bound() {
+    let levels = (1..24).map(|n| format!("static void f{n}(void) {{ f{}(); f{}(); }}\n", n - 1, n - 1));
+    let levels: String = levels.collect();
+    let source = format!("static void f0(void) {{}}\n{levels} int main(void) {{ f23(); }}");
+    assert!(count(&optimised("inline", &source), |_| true) < 10_000);
+}
