@@ -62,7 +62,10 @@ impl Failure {
         let (place, message, notes) = match self {
             Self::Source => return None,
             Self::TooLarge(excess) => {
-                let sizes = excess.largest.iter().map(|(name, bytes)| format!("`{name}` takes {bytes} bytes"));
+                let sizes = excess.largest.iter().map(|(name, bytes)| {
+                    let quote = if name.contains(' ') { "" } else { "`" };
+                    format!("{quote}{name}{quote} takes {bytes} bytes")
+                });
                 (Place::default(), excess.to_string(), sizes.collect())
             }
             Self::Unsupported { place, reason } => (*place, reason.clone(), Vec::new()),

@@ -431,6 +431,7 @@ fn objects_at_one_address_must_be_volatile() {
         text,
         expect![[r#"
         2:34: Error: `b` overlaps another object; make both `volatile`, or use one union
+            1:26: the other is defined here
     "#]],
     );
 }
