@@ -2,8 +2,23 @@
 static volatile unsigned char input = 255;
 static volatile unsigned seen;
 
+__attribute__((noinline)) static void see(long long value) { seen = value; }
+
+/* Here the carry cannot happen. */
+static int scale(void)
+{
+    long small = 1 + seen % 128U;
+    if (small * 37 == 0)
+        return 1;
+    see(0);
+    see(small);
+    return seen != 1;
+}
+
 int main(void)
 {
+    if (scale())
+        return 2;
     unsigned word = input + 1U;
     if (word * word != 0)
         return 1;

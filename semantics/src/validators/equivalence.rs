@@ -168,7 +168,7 @@ impl Walk<'_> {
             first.values.differences(&second.values).filter(|_| self.shared.is_thorough).collect();
         for key in differing {
             if let Some((one, other)) = first.values.get(key).zip(second.values.get(key))
-                && self.shared.terms.are_equal(one, other)
+                && self.shared.proves(one, other)
             {
                 second.values.insert(key, one);
             }

@@ -54,6 +54,12 @@ impl Shared {
         let alike = by_samples.entry(samples).or_default();
         // Samples that are all one number say little.
         let is_varied = samples.iter().any(|&sample| sample != samples[0]);
+        // The other side may have folded it to a number, which leaves no value to find.
+        let number = TermId::number(samples[0]);
+        if self.is_thorough && !is_varied && self.terms.are_equal(value, number) {
+            known.insert(value, (number, [false; 2]));
+            return number;
+        }
         let is_unknown = matches!(self.terms.shape(value), Some((Operator::Unknown { .. }, _)));
         let is_of_interest = |earlier: &&TermId| {
             let [first, second] = known[earlier].1;
