@@ -114,3 +114,12 @@ fn the_counting_c_counts_the_images_cycles() {
     let cycles = &project.takt("run a.c --json").json()["cycles"];
     assert_eq!(project.takt(&format!("run check.c --mcu atmega1284p -DCYCLES={cycles} --json")).json()["exit"], 1);
 }
+
+#[test]
+fn the_readmes_first_command_prints_its_listing() {
+    let blocks: Vec<&str> = include_str!("../../README.md").split("```").collect();
+    let command = blocks[1].trim().strip_prefix("sh\ncargo run --release -- ").unwrap();
+    let project = Project::new(include_str!("../../corpus/examples/smooth.c"));
+    let outcome = project.takt(&command.replace("corpus/examples/smooth.c", "a.c")).exits(0);
+    outcome.prints("stages agree: exit 0").prints(blocks[3]);
+}

@@ -30,7 +30,7 @@ pub fn find_unused(program: &mut Program, options: &Options) {
         for (id, function) in program.functions.iter() {
             let memories = function.operations().flat_map(|operation| accesses(function, operation));
             for access in memories.filter(|access| matches!(access.memory.space, Space::Data | Space::External)) {
-                needs_ram.add(&aliases.targets(id, access.memory.pointer));
+                needs_ram.add(aliases.targets(id, access.memory.pointer));
             }
             for operation in function.operations() {
                 if let Operation::Compute {
@@ -40,7 +40,7 @@ pub fn find_unused(program: &mut Program, options: &Options) {
                     && function.width(short) < 3
                     && function.widths[result] >= 3
                 {
-                    needs_ram.add(&aliases.targets(id, short));
+                    needs_ram.add(aliases.targets(id, short));
                 }
             }
         }
