@@ -58,8 +58,10 @@ fn a_failed_build_leaves_the_earlier_output() {
 fn what_does_not_fit_says_what_and_by_how_much() {
     let project = Project::new("volatile char huge[3000]; int main(void) { return huge[5]; }");
     let outcome = project.takt("build a.c -o a.hex").exits(1);
-    outcome.says("error: the program needs 3002 bytes of RAM, 954 more than the 2048").says("`huge` takes 3000 bytes");
-    outcome.says("the stack takes 2 bytes");
+    outcome
+        .says("error: the program needs 3002 bytes of RAM, 954 more than the 2048")
+        .says("`huge` takes 3000 bytes")
+        .says("the stack takes 2 bytes");
     assert!(!project.path("a.hex").exists());
 
     let long = format!("volatile long a, b; int main(void) {{ {} return 0; }}", "a = b;".repeat(1100));
