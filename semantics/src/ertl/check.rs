@@ -31,8 +31,8 @@ pub(super) fn frames(function: &Function) -> Result<(), String> {
     Ok(())
 }
 
-/// Wherever a virtual register is read, some path from the entry has written it. That another path has not is legal,
-/// as it is in C.
+/// Wherever a virtual register is read, every path from the entry has written it. Selection gives what C leaves
+/// undefined a value, so this holds even for a program that reads such a variable.
 pub(super) fn definitions(function: &Function) -> Result<(), String> {
     // Only the registers that some block reads before it writes them need the flow analysis, so only they get numbers.
     let mut numbers: FxHashMap<Register, usize> = FxHashMap::default();
@@ -70,8 +70,8 @@ pub(super) fn definitions(function: &Function) -> Result<(), String> {
         at_end.extend(written[id].iter().filter_map(|register| numbers.get(register).copied()));
         for edge in function.blocks[id].terminator.edges() {
             match &mut at_start[edge.target] {
-                Some(old) if at_end.is_subset(old) => continue,
-                Some(old) => old.union_with(&at_end),
+                Some(old) if old.is_subset(&at_end) => continue,
+                Some(old) => old.intersect_with(&at_end),
                 unreached => *unreached = Some(at_end.clone()),
             }
             pending.insert((sweep + usize::from(ranks[edge.target] <= rank), ranks[edge.target]));
@@ -79,7 +79,10 @@ pub(super) fn definitions(function: &Function) -> Result<(), String> {
     }
     for (id, defined) in at_start.iter().filter_map(|(id, defined)| Some((id, defined.as_ref()?))) {
         if let Some(register) = exposed[id].iter().find(|register| !defined.contains(numbers[register])) {
-            return Err(format!("{id}: %{} is read, but no path writes it first", register.index() - Physical::COUNT));
+            return Err(format!(
+                "{id}: %{} is read, but some path does not write it first",
+                register.index() - Physical::COUNT
+            ));
         }
     }
     Ok(())

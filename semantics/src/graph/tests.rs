@@ -193,14 +193,14 @@ fn on_the_8051_a_virtual_register_cannot_stand_for_the_accumulator() {
 }
 
 #[test]
-fn a_virtual_register_needs_a_write_on_some_path() {
+fn a_virtual_register_needs_a_write_on_every_path() {
     let read = execute(Tst, [variable(1)]);
-    fails(check(|program| insert(program, 2, read.clone())), "b2: %1 is read, but no path writes it first");
+    fails(check(|program| insert(program, 2, read.clone())), "b2: %1 is read, but some path does not write it first");
     let on_one_path = check(|program| {
         insert(program, 1, execute(Clr, [variable(1)]));
         insert(program, 2, read.clone());
     });
-    assert_eq!(on_one_path, Ok(()));
+    fails(on_one_path, "b2: %1 is read");
     let too_late = check(|program| {
         insert(program, 1, read);
         insert(program, 2, execute(Clr, [variable(1)]));
