@@ -74,7 +74,8 @@ fn find_and_reduce(change: fn(&mut Binary)) -> (Symptom, String) {
     assert_eq!(found.symptom, fault.symptom);
 
     let text = String::from_utf8(small[0].clone()).unwrap();
-    assert!(text.contains('^') && text.lines().count() <= 12 && original.lines().count() > 30, "{text}");
+    // Both operators become an exclusive or.
+    assert!(text.contains(['^', '~']) && text.lines().count() <= 12 && original.lines().count() > 30, "{text}");
     trial.tamper = None;
     assert!(matches!(trial.run(&small).unwrap(), Outcome::Passed(_)), "it is not defined:\n{text}");
     (found.symptom, found.report)
