@@ -157,7 +157,7 @@ impl<'a> Leader<'a> {
                 return Err(Stuck { place, reason });
             }
             Err(departure) => {
-                let parting = |index| Parting { index, step, departure, used_invented_address: false };
+                let parting = |index| Parting { index, step, departure };
                 self.findings.parting = self.image_index.map(parting);
                 (self.image, self.findings.cycles, self.findings.predicted_cycles) = (None, None, None);
             }

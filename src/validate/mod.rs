@@ -144,7 +144,6 @@ struct Parting {
     index: usize,
     step: Step,
     departure: Departure,
-    used_invented_address: bool,
 }
 
 impl Runner<'_> {
@@ -159,8 +158,7 @@ impl Runner<'_> {
         });
         let departure = followed
             .map_or_else(|panic| Some(Departure { found: Err(panic.reason), place: Place::default() }), Result::err)?;
-        let used_invented_address = self.follower.stream.execution.used_invented_address();
-        Some(Parting { index: self.index, step: latest, departure, used_invented_address })
+        Some(Parting { index: self.index, step: latest, departure })
     }
 }
 
@@ -240,7 +238,8 @@ impl Parting {
             place: self.step.place,
             departure: self.departure.clone(),
         };
-        if self.used_invented_address || self.step.used_invented_address {
+        // Only the source is excused: a pass must not make the trace depend on such an address.
+        if self.step.used_invented_address {
             Verdict::Inconclusive(difference)
         } else {
             Verdict::Difference(difference)
