@@ -17,6 +17,7 @@ pub mod proof;
 mod relax;
 pub mod select;
 pub mod shape;
+pub mod statements;
 mod target;
 
 pub use allocate::allocate;

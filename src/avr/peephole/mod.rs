@@ -6,9 +6,10 @@ pub mod hoist;
 pub mod skips;
 pub mod words;
 
+use crate::backend::statements::{touches, writes};
 use takt_semantics::graph::{Action, Statement};
 use takt_semantics::isa::avr::Opcode;
-use takt_semantics::isa::{self, Instruction, RegisterName, Watch};
+use takt_semantics::isa::{self, Instruction, Watch};
 
 /// How many statements a rewrite looks through. It keeps the passes linear.
 const REACH: usize = 32;
@@ -23,25 +24,6 @@ fn opcode<R>(instruction: &Instruction<R>) -> Opcode {
 /// The statement's instruction, unless it is volatile.
 fn plain<R, F>(statement: &Statement<R, F>) -> Option<&Instruction<R>> {
     if let Action::Execute(instruction, Watch::NONE) = &statement.action { Some(instruction) } else { None }
-}
-
-/// A call or a frame statement counts as writing every register.
-fn writes<R: RegisterName, F>(statement: &Statement<R, F>, register: R) -> bool {
-    match &statement.action {
-        Action::Execute(instruction, _) => {
-            instruction.accesses().iter().any(|&(other, role)| other == register && role.writes())
-        }
-        Action::Call(_) | Action::Frame(_) => true,
-        Action::Mark(_) => false,
-    }
-}
-
-fn touches<R: RegisterName, F>(statement: &Statement<R, F>, register: R) -> bool {
-    match &statement.action {
-        Action::Execute(instruction, _) => instruction.accesses().iter().any(|&(other, _)| other == register),
-        Action::Call(_) | Action::Frame(_) => true,
-        Action::Mark(_) => false,
-    }
 }
 
 /// The position of the last statement within reach that satisfies `wanted`.

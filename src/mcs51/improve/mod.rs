@@ -22,6 +22,7 @@ pub use self::rules::Rule;
 use super::registers::{accumulator, immediate};
 use crate::backend::assembly::instructions;
 use crate::backend::liveness::{Live, Liveness};
+use crate::backend::statements::{touches, writes};
 use crate::backend::{clean_up, shape};
 use crate::options::Options;
 use crate::pass::{Pass, Refusal};
@@ -112,26 +113,6 @@ fn parts<R: RegisterName>(instruction: &Instruction<R>) -> (Opcode, Argument<R>,
 
 fn execute<R: RegisterName, F, const N: usize>(opcode: Opcode, operands: [Argument<R>; N]) -> Action<R, F> {
     Action::Execute(Instruction::new(opcode, operands), Watch::NONE)
-}
-
-/// Whether the statement may change the register. A call may change any.
-fn writes<R: RegisterName, F>(statement: &Statement<R, F>, register: R) -> bool {
-    match &statement.action {
-        Action::Execute(instruction, _) => {
-            instruction.accesses().iter().any(|&(name, role)| name == register && role.writes())
-        }
-        Action::Call(_) | Action::Frame(_) => true,
-        Action::Mark(_) => false,
-    }
-}
-
-/// Whether the statement may read or change the register.
-fn touches<R: RegisterName, F>(statement: &Statement<R, F>, register: R) -> bool {
-    match &statement.action {
-        Action::Execute(instruction, _) => instruction.accesses().iter().any(|&(name, _)| name == register),
-        Action::Call(_) | Action::Frame(_) => true,
-        Action::Mark(_) => false,
-    }
 }
 
 /// The registers that are known to equal A after these statements.
