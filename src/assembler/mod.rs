@@ -28,7 +28,9 @@ use takt_semantics::trace::Stuck;
 use self::macros::Reader;
 pub use self::sections::{Contents, Section};
 use self::symbols::Symbols;
-pub use self::text::{characters, first_reads_r7, is_whole_instruction, labels, mnemonic, statements, words};
+pub use self::text::{
+    characters, first_reads_r7, is_whole_instruction, jumps_out, labels, mnemonic, statements, words,
+};
 
 /// After this many errors, the rest of the text is not read.
 const MOST_ERRORS: usize = 20;

@@ -188,6 +188,11 @@ impl<'a> Walk<'a> {
             }
             Some(&Term::Address(Origin::Symbol(Symbol::Function(id)), 0)) => {
                 let gate = self.statement.gates.iter().find(|(function, _)| *function == id);
+                if gate.is_none() && !is_call && point.section.is_none() && !self.statement.is_handler {
+                    let reason = "this jumps to a handler from a function that also holds C, and has saved registers; \
+                                  keep only assembly in it, or let both handlers call one function";
+                    return Err(Stuck { place: item.place, reason: reason.into() });
+                }
                 let parameters: RegisterSet = gate.iter().flat_map(|(_, gate)| gate.parameters.concat()).collect();
                 self.findings.undeclared |= parameters - facts.written;
                 self.leave(item, point, facts);

@@ -44,6 +44,19 @@ pub fn labels(lines: &[SourceLine], is_gnu: bool) -> BTreeSet<String> {
     statements.iter().flat_map(|statement| parts(&statement.text, is_gnu).0).map(String::from).collect()
 }
 
+/// The positions of the `statements` that jump to a name which none of them defines.
+pub fn jumps_out(statements: &[SourceLine], is_gnu: bool) -> Vec<usize> {
+    let own = labels(statements, is_gnu);
+    let leaves = |&position: &usize| {
+        let target = parts(&statements[position].text, is_gnu).2.trim_ascii();
+        ["jmp", "rjmp", "ljmp", "ajmp", "sjmp"].contains(&&*mnemonic(&statements[position]))
+            && target.starts_with(|first: char| first == '_' || first.is_ascii_alphabetic())
+            && target.chars().all(|next| is_word_character(next, is_gnu))
+            && !own.contains(target)
+    };
+    (0..statements.len()).filter(leaves).collect()
+}
+
 /// Whether the first of these 8051 instructions to name R7 works with what it holds. `None` if none names it.
 pub fn first_reads_r7(lines: &[SourceLine]) -> Option<bool> {
     statements(lines, false).iter().find_map(|statement| {

@@ -29,6 +29,16 @@ fn what_would_run_wrongly_is_refused() {
     let refuses = |part: &str, source: &str, reason: &str| {
         Project::new(source).takt(&format!("build -O0 --mcu {part} a.c")).exits(1).says(reason);
     };
+    let onward = "#include <avr/interrupt.h>
+        ISR(TIMER0_OVF_vect) { GPIOR0++; }
+        ISR(TIMER2_OVF_vect, ISR_NAKED) { PORTB |= 1; __asm__(\"jmp __vector_16\"); } int main(void) {}";
+    refuses("atmega328p", onward, "jumps to a handler from a function that also holds C");
+    let onward = "volatile char n; void one(void) __interrupt(1) { n++; }
+        void other(void) __interrupt(3) { n--; __asm__(\"ljmp _one\"); } int main(void) {}";
+    refuses("8052", onward, "jumps to a handler from a function that also holds C");
+    let skipped = "volatile char n; void g(void) { n++; }
+        __attribute__((naked)) void f(void) { __asm__(\"sbic 5, 0\\n rjmp g\"); n--; } int main(void) { f(); }";
+    refuses("atmega328p", skipped, "may jump out of a naked function");
     let bit = "void set(__bit on) __naked { __asm__(\"ret\"); } int main(void) { set(1); }";
     refuses("8052", bit, "cannot pass a `__bit`");
     let variadic = "__asm__(\".global f\\nf: ret\"); void f(int, ...); void (*volatile p)(int, ...) = f; int main(void) { p(1, 2); }";

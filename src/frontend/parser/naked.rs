@@ -23,7 +23,7 @@ use crate::frontend::lexer::Token;
 use crate::frontend::names::{self, Name};
 use crate::frontend::report::Checked;
 use crate::frontend::sources::Span;
-use crate::frontend::symbols::{Body, Definition, Strength, SymbolId};
+use crate::frontend::symbols::{Body, Definition, Properties, Strength, SymbolId};
 use crate::frontend::target::Integer;
 use crate::frontend::tree::{Expression, ExpressionKind, Function, Statement, StatementKind};
 use crate::frontend::types::{Qualifiers, Type};
@@ -58,6 +58,10 @@ fn is_idle(statement: &Statement, function: &Function) -> bool {
 
 fn is_return(line: &SourceLine) -> bool {
     matches!(&*assembler::mnemonic(line), "ret" | "reti")
+}
+
+fn is_skip(line: &SourceLine) -> bool {
+    matches!(&*assembler::mnemonic(line), "cpse" | "sbic" | "sbis" | "sbrc" | "sbrs")
 }
 
 impl Parser<'_, '_> {
@@ -116,7 +120,7 @@ impl Parser<'_, '_> {
                 self.check.symbols[symbol].properties.inlining = Inlining::Always;
             }
             if follows_peer {
-                self.give_result(id, result, properties.returns_bit, Some(id) == last, function.closing_brace);
+                self.give_result(id, result, properties, Some(id) == last, function.closing_brace);
             }
         }
         if let Some(first) = first.filter(|_| follows_peer) {
@@ -169,14 +173,25 @@ impl Parser<'_, '_> {
         open.routines.push((symbol, strength, label));
     }
 
-    /// Makes the function return after a statement that ends with a return of its own, or that ends the function.
-    fn give_result(&mut self, id: InlineId, result: Type, is_bit: bool, is_last: bool, span: Span) {
+    /// Makes the function return after a statement that ends with a return or a jump away, or that ends the function.
+    fn give_result(&mut self, id: InlineId, result: Type, properties: Properties, is_last: bool, span: Span) {
+        let (is_bit, is_naked) = (properties.returns_bit, properties.is_naked);
         let family = self.check.types.family;
         let text = &mut self.check.assembly.statements[id].text;
         *text = assembler::statements(text, family == Family::Avr);
         let ends_with_return = text.last().is_some_and(is_return);
-        if is_last && text[..text.len().saturating_sub(1)].iter().any(is_return) {
-            // It becomes a subroutine of its own, so that each of its returns leads to the function's.
+        let jumps = assembler::jumps_out(text, family == Family::Avr);
+        let ends_with_jump =
+            jumps.last().is_some_and(|&last| last + 1 == text.len() && !text[..last].last().is_some_and(is_skip));
+        let leaves_early = !jumps.is_empty() || text[..text.len().saturating_sub(1)].iter().any(is_return);
+        if let Some(&jump) = jumps.first().filter(|_| is_naked && !is_last && !ends_with_jump) {
+            let reason =
+                "this may jump out of a naked function that also holds C; put the jump at the end of a statement";
+            let place = text[jump].place;
+            return self.check.report.error_at(place, reason);
+        }
+        if ends_with_jump || is_last && leaves_early {
+            // It becomes a subroutine of its own, so that each return, wherever that is, leads to the function's.
             let line = |words: &str| SourceLine { place: text[0].place, text: words.into() };
             let (call, jump) = if family == Family::Avr { ("rcall", "rjmp") } else { ("lcall", "ljmp") };
             let opening = [format!("{call} __takt_body"), format!("{jump} __takt_end"), "__takt_body:".into()]
