@@ -1,8 +1,8 @@
 //! Sixteen-bit terms over unknowns, and proofs that two are equal for all values of the unknowns.
 
 mod circuit;
+mod evaluation;
 mod proof;
-mod refutation;
 mod term;
 #[cfg(test)]
 mod tests;

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::refutation::refutes;
+use super::evaluation::evaluate;
 use super::term::Shape;
 use super::{Bit, Circuit, Operator, TermId, Terms};
 
@@ -99,7 +99,8 @@ impl Terms {
         }
         let succeeds = |&limits: &Limits| {
             self.question([left, right], limits).is_some_and(|question| {
-                let decide = |question: &Question| !refutes(question) && solve(question, limits.effort) == Some(true);
+                let decide =
+                    |question: &Question| evaluate(question).or_else(|| solve(question, limits.effort)) == Some(true);
                 ANSWERS.with_borrow_mut(|answers| {
                     *answers.entry((question, limits.effort)).or_insert_with_key(|(question, _)| decide(question))
                 })

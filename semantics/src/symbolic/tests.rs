@@ -71,6 +71,24 @@ fn a_difference_that_samples_miss_is_still_found() {
 }
 
 #[test]
+fn a_difference_at_one_input_is_found_wherever_the_unknown_bits_lie() {
+    for masks in [[0x00FF, 0x00FF], [0xA5A5, 0x0FF0], [0x8001, 0x0002], [0x0000, 0xFFFF], [0x01FF, 0xFF00]] {
+        for pattern in [0, 0xFFFF, 0x5A3C, 0xC1E7] {
+            let terms = Terms::default();
+            let [one, other] = masks.map(|mask| terms.term(terms.variable(mask)));
+            // No constant of the question is near the input, so sampling does not find it.
+            let [first, second] = [(one, masks[0]), (other, masks[1])].map(|(value, mask)| {
+                ((value + (value << 3)) ^ Term::number((pattern & mask).wrapping_mul(9))).is_zero()
+            });
+            let sum = one + other;
+            let nearly = sum ^ first & second;
+            assert!(!terms.are_equal_at_length(sum.id, nearly.id), "{masks:x?} at {pattern:x}");
+            assert!(terms.are_equal_at_length(sum.id, ((one ^ other) + ((one & other) << 1)).id));
+        }
+    }
+}
+
+#[test]
 fn the_solver_knows_each_operator() {
     let terms = Terms::default();
     let [word, byte, bit] = inputs(&terms);
