@@ -95,8 +95,15 @@ impl Timers {
     }
 
     pub fn add(&mut self, other: &Self) {
-        self.0.extend_from_slice(&other.0);
-        self.tidy();
+        if let [timer] = other.0[..] {
+            match self.0.binary_search_by_key(&(timer.origin, timer.at), |own| (own.origin, own.at)) {
+                Ok(index) => self.0[index].span = self.0[index].span.union(timer.span),
+                Err(index) => self.0.insert(index, timer),
+            }
+        } else {
+            self.0.extend_from_slice(&other.0);
+            self.tidy();
+        }
     }
 
     /// After this the paths may take any time, and be anywhere.

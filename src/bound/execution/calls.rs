@@ -18,6 +18,9 @@ const MAX_DEPTH: usize = 1100;
 const WORTH_REMEMBERING: u64 = 150;
 const MAX_OBJECTS: usize = 64;
 const MAX_SUMMARIES: usize = 48;
+/// A summary times each way into the call against each way out. A call with more ways in is run in place, where they
+/// merge at its first label.
+const MAX_ORIGINS: usize = 32;
 /// More contexts of one function are merged.
 const MAX_CONTEXTS: usize = 6;
 
@@ -219,7 +222,8 @@ impl<'a> Engine<'a> {
             return self.abandon(id, Cause::Recursion(id), entry.path);
         }
         let remembers = self.outcome.has_forked && !self.mode.splits && (active.is_costly || is_coarse || is_limited);
-        if remembers || self.outcome.has_forked && !self.mode.is_retry && !self.effort.is_survey {
+        let may_recall = remembers || self.outcome.has_forked && !self.mode.is_retry && !self.effort.is_survey;
+        if may_recall && entry.path.timers.configurations().len() <= MAX_ORIGINS {
             return self.call_or_recall(id, entry);
         }
         let before = self.work;
