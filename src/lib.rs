@@ -37,7 +37,7 @@
 mod basis;
 #[doc(hidden)]
 pub use basis::{clock, guard, options, rules, wording};
-use basis::{padding, parallel, pass, peers};
+use basis::{padding, parallel, pass, peers, pieces};
 
 // The passes, from source to image.
 mod analysis;

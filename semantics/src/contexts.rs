@@ -35,12 +35,14 @@ impl Contexts {
                 }
             }
         }
-        let numbered = || (1..).zip(roots.handler_functions());
-        contexts.interrupters.push(numbered().map(|(context, _)| context).collect());
+        let mut numbers: SecondaryMap<FunctionId, Option<usize>> = SecondaryMap::new();
+        (1..).zip(roots.handler_functions()).for_each(|(context, id)| numbers[id] = Some(context));
+        contexts.interrupters.push((1..=roots.handlers.len()).collect());
         contexts.banks.push(0);
         for handler in &roots.handlers {
-            let listed = numbered().filter(|(_, id)| handler.interrupted_by.contains(id));
-            contexts.interrupters.push(listed.map(|(context, _)| context).collect());
+            let mut listed: Vec<usize> = handler.interrupted_by.iter().filter_map(|&id| numbers[id]).collect();
+            listed.sort_unstable();
+            contexts.interrupters.push(listed);
             contexts.banks.push(handler.bank);
         }
         contexts

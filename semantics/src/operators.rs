@@ -4,16 +4,19 @@
 /// A size in bytes, from 1 to 8.
 pub type Width = u8;
 
+#[inline]
 pub fn bits(width: Width) -> u32 {
     u32::from(width) * 8
 }
 
 /// All ones in `width` bytes.
+#[inline]
 pub fn mask(width: Width) -> u64 {
     u64::MAX >> (64 - bits(width))
 }
 
 /// The value read as two's complement.
+#[inline]
 pub fn signed(value: u64, width: Width) -> i64 {
     let spare = 64 - bits(width);
     (value << spare).cast_signed() >> spare
@@ -65,6 +68,7 @@ impl Binary {
         Some(result & mask(width))
     }
 
+    #[inline]
     pub fn is_shift(self) -> bool {
         matches!(self, Self::ShiftLeft | Self::ShiftRightUnsigned | Self::ShiftRightSigned | Self::RotateLeft)
     }
@@ -101,6 +105,7 @@ impl Comparison {
         }
     }
 
+    #[inline]
     pub fn negated(self) -> Self {
         match self {
             Self::Equal => Self::NotEqual,
@@ -112,10 +117,12 @@ impl Comparison {
         }
     }
 
+    #[inline]
     pub fn is_equality(self) -> bool {
         matches!(self, Self::Equal | Self::NotEqual)
     }
 
+    #[inline]
     pub fn is_signed(self) -> bool {
         matches!(self, Self::LessSigned | Self::AtLeastSigned)
     }

@@ -5,7 +5,10 @@ use std::ops::{Index, IndexMut};
 use cranelift_entity::{EntityRef, PrimaryMap};
 use rayon::prelude::*;
 
-/// Ids are never reused, so one id names the same thing at every stage.
+/// The well-formedness of a program with fewer blocks is checked sooner than another thread wakes.
+pub const BLOCKS_WORTH_SHARING: usize = 300;
+
+/// Ids are never reused, so one id names the same thing until the table is made anew.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Table<K: EntityRef, V>(PrimaryMap<K, Option<V>>);
 
@@ -77,14 +80,16 @@ impl<K: EntityRef, V> Table<K, V> {
         self.0.values_mut().flatten()
     }
 
-    /// Checks the entries side by side, and gives the objection to the first that fails.
-    pub fn check_each<E: Send>(&self, check: impl Fn(K, &V) -> Result<(), E> + Sync) -> Result<(), E>
+    /// Checks the entries, side by side if that is worth waking a thread, and gives the objection to the first that fails.
+    pub fn check_each<E: Send>(&self, shares: bool, check: impl Fn(K, &V) -> Result<(), E> + Sync) -> Result<(), E>
     where
         K: Send,
         V: Sync,
     {
         let entries: Vec<(K, &V)> = self.iter().collect();
-        entries.into_par_iter().with_max_len(1).find_map_first(|(id, entry)| check(id, entry).err()).map_or(Ok(()), Err)
+        let together = if shares { 1 } else { entries.len().max(1) };
+        let entries = entries.into_par_iter().with_min_len(together).with_max_len(together);
+        entries.find_map_first(|(id, entry)| check(id, entry).err()).map_or(Ok(()), Err)
     }
 
     /// A table with the same ids.

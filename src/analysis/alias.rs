@@ -415,7 +415,7 @@ impl<'a> Solver<'a> {
                 self.flow(id, otherwise, result);
             }
             Expression::SignExtend(_) | Expression::Binary(..) => {
-                expression.operands().into_iter().for_each(|&operand| self.flow(id, operand, WILD));
+                expression.each_operand(|&operand| self.flow(id, operand, WILD));
                 self.insert(result, WILD);
             }
             Expression::Test(condition) => {

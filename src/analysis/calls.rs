@@ -134,11 +134,11 @@ fn visit_data_operands(function: &Function, mut visit: impl FnMut(&Operand)) {
             Operation::Call { callee, arguments, .. } if callee.as_function().is_some() => {
                 arguments.iter().for_each(&mut visit);
             }
-            _ => operation.operands().into_iter().for_each(&mut visit),
+            _ => operation.each_operand(&mut visit),
         }
     }
     for block in function.blocks.values() {
-        block.terminator.operands().into_iter().for_each(&mut visit);
+        block.terminator.each_operand(&mut visit);
         block.terminator.edges().into_iter().flat_map(|edge| &edge.arguments).for_each(&mut visit);
     }
 }

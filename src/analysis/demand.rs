@@ -85,7 +85,7 @@ impl Demand<'_> {
     }
 
     fn operands(&mut self, operation: &Operation) {
-        operation.operands().into_iter().for_each(|&operand| self.add(operand, u64::MAX));
+        operation.each_operand(|&operand| self.add(operand, u64::MAX));
     }
 
     fn expression(&mut self, expression: &Expression, wanted: u64, width: Width) {

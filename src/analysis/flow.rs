@@ -1,5 +1,7 @@
 //! The shape of a function's graph: block order, predecessors, dominators and natural loops.
 
+use std::ops::Range;
+
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use smallvec::SmallVec;
 use takt_semantics::rtl::{BlockId, Function};
@@ -30,12 +32,16 @@ pub struct Flow<B: EntityRef = BlockId> {
     /// A loop comes before the loops that contain it.
     pub loops: PrimaryMap<LoopId, Loop<B>>,
     nodes: SecondaryMap<B, Node<B>>,
+    /// The source of each edge, grouped by target.
+    sources: Vec<B>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 struct Node<B> {
     position: Option<u32>,
-    predecessors: SmallVec<[B; 2]>,
+    /// Its predecessors are these many of `sources`, from the first.
+    first_source: u32,
+    source_count: u32,
     dominator: Option<B>,
     /// A block dominates those whose `preorder` is from its own to below `preorder + subtree`.
     preorder: u32,
@@ -46,32 +52,43 @@ struct Node<B> {
 impl Flow {
     pub fn of(function: &Function) -> Self {
         Self::of_graph(function.entry, function.blocks.bound(), |block| {
-            function.blocks[block].terminator.edges().iter().map(|edge| edge.target).collect()
+            function.blocks[block].terminator.edges().into_iter().map(|edge| edge.target)
         })
     }
 }
 
 impl<B: EntityRef> Flow<B> {
     /// For any graph whose blocks are numbered below `bound`.
-    pub fn of_graph(entry: B, bound: usize, targets: impl Fn(B) -> SmallVec<[B; 2]>) -> Self {
-        let predecessors = SmallVec::new();
+    pub fn of_graph<Targets: IntoIterator<Item = B>>(entry: B, bound: usize, targets: impl Fn(B) -> Targets) -> Self {
         let mut nodes = SecondaryMap::with_default(Node {
             position: None,
-            predecessors,
+            first_source: 0,
+            source_count: 0,
             dominator: None,
             preorder: 0,
             subtree: 0,
             innermost: None,
         });
         nodes.resize(bound);
-        let (order, successors) = reverse_postorder(entry, bound, targets);
-        for (position, &block) in (0..).zip(&order) {
-            nodes[block].position = Some(position);
-            for &target in &successors[block] {
-                nodes[target].predecessors.push(block);
+        let (visits, targets) = postorder(entry, bound, targets);
+        targets.iter().for_each(|&target| nodes[target].source_count += 1);
+        // Each group is filled from its end, by the blocks in postorder.
+        let mut end = 0;
+        for (position, &(block, _)) in (0..).zip(visits.iter().rev()) {
+            let node = &mut nodes[block];
+            end += node.source_count;
+            (node.position, node.first_source) = (Some(position), end);
+        }
+        let mut sources = vec![entry; targets.len()];
+        for (block, edges) in &visits {
+            for &target in &targets[edges.clone()] {
+                let node = &mut nodes[target];
+                node.first_source -= 1;
+                sources[node.first_source as usize] = *block;
             }
         }
-        let mut flow = Self { order, loops: PrimaryMap::new(), nodes };
+        let order = visits.iter().rev().map(|&(block, _)| block).collect();
+        let mut flow = Self { order, loops: PrimaryMap::new(), nodes, sources };
         flow.find_dominators();
         flow.number_dominator_tree();
         flow.find_loops();
@@ -89,7 +106,8 @@ impl<B: EntityRef> Flow<B> {
 
     /// One entry for each edge into `block`, in reverse postorder.
     pub fn predecessors(&self, block: B) -> &[B] {
-        &self.nodes[block].predecessors
+        let node = &self.nodes[block];
+        &self.sources[node.first_source as usize..][..node.source_count as usize]
     }
 
     /// Each block with an edge into `block`, once.
@@ -198,6 +216,9 @@ impl<B: EntityRef> Flow<B> {
     fn find_loops(&mut self) {
         for index in (0..self.order.len()).rev() {
             let header = self.order[index];
+            if !self.closes_cycle(header) {
+                continue;
+            }
             let latches: Vec<B> =
                 self.distinct_predecessors(header).filter(|&from| self.dominates(header, from)).collect();
             if !latches.is_empty() {
@@ -239,32 +260,26 @@ impl<B: EntityRef> Flow<B> {
     }
 }
 
-/// With each block's targets. Explores the last edge first, so that the first edge's target tends to follow its branch.
-fn reverse_postorder<B: EntityRef>(
+/// Each block with the range that its edges have in the list of targets, and that list. Explores the last edge first, so
+/// that in the reverse order the first edge's target tends to follow its branch.
+fn postorder<B: EntityRef, Targets: IntoIterator<Item = B>>(
     entry: B,
     bound: usize,
-    targets: impl Fn(B) -> SmallVec<[B; 2]>,
-) -> (Vec<B>, SecondaryMap<B, SmallVec<[B; 2]>>) {
-    let (mut seen, mut successors) = (vec![false; bound], SecondaryMap::with_capacity(bound));
+    targets_of: impl Fn(B) -> Targets,
+) -> (Vec<(B, Range<usize>)>, Vec<B>) {
+    let (mut seen, mut targets) = (vec![false; bound], Vec::with_capacity(2 * bound));
     let (mut order, mut stack) = (Vec::with_capacity(bound), Vec::with_capacity(bound));
     let mut next = Some(entry);
     loop {
         if let Some(block) = next.take().filter(|block| !std::mem::replace(&mut seen[block.index()], true)) {
-            successors[block] = targets(block);
-            stack.push((block, successors[block].len()));
+            let first = targets.len();
+            targets_of(block).into_iter().for_each(|target| targets.push(target));
+            stack.push(((block, first..targets.len()), first..targets.len()));
         }
-        match stack.last_mut() {
-            None => break,
-            Some(&mut (block, 0)) => {
-                order.push(block);
-                stack.pop();
-            }
-            Some((block, remaining)) => {
-                *remaining -= 1;
-                next = Some(successors[*block][*remaining]);
-            }
+        let Some((_, remaining)) = stack.last_mut() else { return (order, targets) };
+        match remaining.next_back() {
+            Some(edge) => next = Some(targets[edge]),
+            None => order.extend(stack.pop().map(|(visit, _)| visit)),
         }
     }
-    order.reverse();
-    (order, successors)
 }

@@ -73,7 +73,7 @@ impl Mentions {
         // An object escapes if it is mentioned more often than it is plainly accessed.
         let mut counts: FxHashMap<Base, usize> = FxHashMap::default();
         for block in function.blocks.values() {
-            block.operands(|operand| {
+            block.each_operand(|operand| {
                 if let Operand::Address { base, .. } = *operand {
                     *counts.entry(base).or_default() += 1;
                 }

@@ -138,7 +138,7 @@ fn shorten(function: &mut Function, starts: &Starts) {
     let facts = Facts::of(function, &flow);
     let (mut other_uses, mut offsets) = (SecondaryMap::<Value, u32>::new(), SecondaryMap::<Value, Vec<i16>>::new());
     for block in function.blocks.values_mut() {
-        block.operands(|operand| operand.as_value().into_iter().for_each(|value| other_uses[value] += 1));
+        block.each_operand(|operand| operand.as_value().into_iter().for_each(|value| other_uses[value] += 1));
         for operation in block.instructions.iter_mut().map(|instruction| &mut instruction.operation) {
             if let Operation::Compute { expression: Expression::Offset(Operand::Value(pointer), _), .. } = *operation {
                 other_uses[pointer] -= 1;

@@ -39,7 +39,7 @@ fn place_steps(function: &mut Function) {
     // The block of each use.
     let mut users: SecondaryMap<Value, Vec<BlockId>> = SecondaryMap::new();
     for (block, contents) in function.blocks.iter() {
-        contents.operands(|operand| operand.as_value().into_iter().for_each(|value| users[value].push(block)));
+        contents.each_operand(|operand| operand.as_value().into_iter().for_each(|value| users[value].push(block)));
         for instruction in &contents.instructions {
             if let Operation::Compute { result, expression } = instruction.operation
                 && let Expression::Offset(Operand::Value(pointer), Operand::Constant(bits, width)) = expression

@@ -1,7 +1,6 @@
 //! Removes needless copies, constants, instructions and blocks from ERTL or LTL.
 
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use takt_semantics::chip::Family;
 use takt_semantics::graph::{Action, BlockId, BranchKind, Function, Program, Terminator};
@@ -56,7 +55,10 @@ enum Value<R> {
 
 /// What registers hold along one path through a tree of blocks.
 struct Contents<R> {
-    values: FxHashMap<R, Value<R>>,
+    /// By register index.
+    values: Vec<Option<Value<R>>>,
+    /// The physical registers that have had a value.
+    touched: RegisterSet,
     /// The changes on this path, so that it can be retraced.
     log: Vec<(R, Option<Value<R>>)>,
     numbers: u32,
@@ -71,7 +73,8 @@ fn number_values<R: RegisterName, F>(function: &mut Function<R, F>) {
             is_counted_loop[taken.target] = true;
         }
     }
-    let mut contents = Contents { values: FxHashMap::default(), log: Vec::new(), numbers: 0 };
+    let values = vec![None; function.register_bound.max(Physical::COUNT)];
+    let mut contents = Contents { values, touched: RegisterSet::default(), log: Vec::new(), numbers: 0 };
     let mut pending: Vec<(BlockId, usize)> =
         flow.order.iter().filter(|&&id| flow.predecessors(id).len() != 1).map(|&id| (id, 0)).collect();
     while let Some((id, depth)) = pending.pop() {
@@ -101,30 +104,23 @@ fn number_values<R: RegisterName, F>(function: &mut Function<R, F>) {
 
 impl<R: RegisterName> Contents<R> {
     fn set(&mut self, register: R, value: Option<Value<R>>) {
-        let old = match value {
-            Some(value) => self.values.insert(register, value),
-            None => self.values.remove(&register),
-        };
+        let old = std::mem::replace(&mut self.values[register.index()], value);
         if old != value {
             self.log.push((register, old));
+            register.as_physical().into_iter().for_each(|name| self.touched.insert(name));
         }
     }
 
     fn retrace(&mut self, depth: usize) {
-        for (register, old) in self.log.drain(depth..).rev() {
-            match old {
-                Some(value) => self.values.insert(register, value),
-                None => self.values.remove(&register),
-            };
-        }
+        self.log.drain(depth..).rev().for_each(|(register, old)| self.values[register.index()] = old);
     }
 
     fn forget_physical(&mut self) {
-        (0..Physical::COUNT).for_each(|index| self.set(R::from_index(index), None));
+        self.touched.iter().for_each(|name| self.set(name.into(), None));
     }
 
     fn value_of(&mut self, register: R) -> Value<R> {
-        self.values.get(&register).copied().unwrap_or_else(|| {
+        self.values[register.index()].unwrap_or_else(|| {
             self.numbers += 1;
             let value = Value::Opaque { number: self.numbers, home: register };
             self.set(register, Some(value));
@@ -145,7 +141,7 @@ impl<R: RegisterName> Contents<R> {
         }
         let moves = self.moves(instruction);
         let is_held = |&(target, value): &(R, Value<R>)| {
-            self.values.get(&target).is_some_and(|&held| match (held, value) {
+            self.values[target.index()].is_some_and(|held| match (held, value) {
                 (Value::Opaque { number, .. }, Value::Opaque { number: other, .. }) => number == other,
                 _ => held == value && !keeps_constants,
             })
@@ -168,9 +164,9 @@ impl<R: RegisterName> Contents<R> {
 
     /// The virtual register that first held this one's value, if it still does.
     fn home_of(&self, register: R) -> Option<R> {
-        let value @ &Value::Opaque { home, .. } = self.values.get(&register)? else { return None };
+        let value @ Value::Opaque { home, .. } = self.values[register.index()]? else { return None };
         let are_virtual = home.as_physical().is_none() && register.as_physical().is_none();
-        (are_virtual && self.values.get(&home) == Some(value)).then_some(home)
+        (are_virtual && self.values[home.index()] == Some(value)).then_some(home)
     }
 
     /// What a move gives each of its target registers; nothing for other instructions.

@@ -56,10 +56,10 @@ impl<R: RegisterName> Live<R> {
     }
 
     pub fn step_over(&mut self, instruction: &Instruction<R>) {
-        let (definition, accesses) = (instruction.opcode.definition(), instruction.accesses());
+        let definition = instruction.opcode.definition();
         self.flags = self.flags & !definition.flags_written | definition.flags_read;
-        accesses.iter().filter(|(_, role)| role.writes()).for_each(|&(register, _)| self.remove(register));
-        accesses.iter().filter(|(_, role)| role.reads()).for_each(|&(register, _)| self.insert(register));
+        instruction.each_access(|register, role| _ = role.writes().then(|| self.remove(register)));
+        instruction.each_access(|register, role| _ = role.reads().then(|| self.insert(register)));
     }
 
     /// Whether nothing after this point needs the action. Physical registers outside `tracked` are always needed.
@@ -67,9 +67,9 @@ impl<R: RegisterName> Live<R> {
         let Action::Execute(instruction, Watch::NONE) = action else { return false };
         let is_needed =
             |register: R| self.contains(register) || register.as_physical().is_some_and(|name| !tracked.contains(name));
-        instruction.opcode.definition().flags_written & self.flags == 0
-            && !instruction.accesses().iter().any(|&(register, role)| role.writes() && is_needed(register))
-            && !instruction.has_side_effect()
+        let mut sets_needed = instruction.opcode.definition().flags_written & self.flags != 0;
+        instruction.each_access(|register, role| sets_needed |= role.writes() && is_needed(register));
+        !sets_needed && !instruction.has_side_effect()
     }
 }
 

@@ -8,7 +8,6 @@ mod clean_up;
 mod divisions;
 mod fixed;
 mod foreign;
-pub mod frames;
 pub mod handlers;
 mod helpers;
 pub mod layout;
@@ -34,6 +33,7 @@ use takt_semantics::chip::Family;
 use takt_semantics::{asm, ertl, ltl, rtl};
 pub use target::{Allocate, Code, Emit, Registers, Select, Signature, Target};
 
+use crate::optimise::frames;
 use crate::options::{Level, Options};
 use crate::pass::Pass;
 

@@ -9,7 +9,7 @@ use crate::analysis::Flow;
 
 pub fn flow<R, F>(function: &Function<R, F>) -> Flow<BlockId> {
     Flow::of_graph(function.entry, function.blocks.bound(), |block| {
-        function.blocks[block].terminator.edges().iter().map(|edge| edge.target).collect()
+        function.blocks[block].terminator.edges().into_iter().map(|edge| edge.target)
     })
 }
 

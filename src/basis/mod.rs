@@ -7,5 +7,6 @@ pub mod padding;
 pub mod parallel;
 pub mod pass;
 pub mod peers;
+pub mod pieces;
 pub mod rules;
 pub mod wording;

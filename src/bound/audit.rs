@@ -298,7 +298,7 @@ impl<'a> Watcher<'a> {
             }
             return;
         };
-        operation.operands().into_iter().for_each(|&operand| self.read(&activation, operand));
+        operation.each_operand(|&operand| self.read(&activation, operand));
         operation.results().iter().for_each(|&result| activation.defined_at[result] = self.steps);
         if let Some((fact, operand)) = self.audit.ranges.at(&self.audit.program, function, operation) {
             self.is_exposing = operation.results().is_empty();

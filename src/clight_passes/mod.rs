@@ -1,13 +1,11 @@
 //! Passes from Clight to Clight.
 
 mod label;
-mod pieces;
 mod struct_passing;
 #[cfg(test)]
 mod tests;
 mod waiting;
 
-pub(crate) use pieces::{Piece, pieces};
 use takt_semantics::clight;
 
 use crate::pass::Pass;

@@ -13,9 +13,9 @@ use takt_semantics::clight::{
 };
 use takt_semantics::data::FunctionId;
 
-use super::{Piece, pieces};
 use crate::options::Options;
 use crate::pass::Refusal;
+use crate::pieces::{Piece, pieces};
 
 /// The largest aggregates, in bytes, that travel as scalars.
 struct Limits {

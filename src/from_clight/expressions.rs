@@ -8,7 +8,7 @@ use takt_semantics::rtl::{Base, Memory, Operand, Operation, Slot, SlotId};
 use takt_semantics::table::Table;
 
 use super::builder::Builder;
-use crate::clight_passes::{Piece, pieces};
+use crate::pieces::{Piece, pieces};
 
 pub struct Scope<'a> {
     pub program: &'a clight::Program,

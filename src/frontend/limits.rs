@@ -28,6 +28,3 @@ pub const EXPANDED_VALUES: usize = 500_000;
 pub const VECTOR_BYTES: u32 = 256;
 pub const ERRORS: usize = 20;
 pub const WARNINGS: usize = 500;
-
-/// The front end runs on a stack of this size, which holds the deepest input that the limits allow.
-pub const STACK_BYTES: usize = 256 << 20;

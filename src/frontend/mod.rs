@@ -35,8 +35,6 @@ mod types;
 mod unit;
 mod warnings;
 
-use std::{panic, thread};
-
 use takt_semantics::chip::Chip;
 use takt_semantics::clight;
 
@@ -53,6 +51,7 @@ pub use self::request::{Dialect, LinkSettings, MemoryModel, Request, SourceKind,
 pub use self::sources::{Pragma, Sources};
 pub use self::unit::{Compiled as CompiledUnit, Unit, compile_unit};
 pub use self::warnings::is_warning_flag;
+use crate::guard;
 
 pub struct Compiled {
     /// `None` if any diagnostic is an error.
@@ -145,23 +144,15 @@ pub fn preprocess(request: &Request, chip: &Chip) -> Preprocessed {
     Preprocessed { text, macros, files, sources, diagnostics }
 }
 
-/// Runs `work` on a stack of its own, so that the limits hold whatever thread calls.
+/// Runs `work` on a deep stack, so that the limits hold whatever thread calls.
 fn run<T: Send>(
     request: &Request,
     chip: &Chip,
     work: impl FnOnce(Environment, &mut Report) -> Checked<T> + Send,
 ) -> (Option<T>, Sources, Vec<Diagnostic>) {
-    let whole = || {
+    guard::with_deep_stack(|| {
         let mut report = Report::new(&request.warnings);
         let result = Environment::new(chip, &mut report).and_then(|environment| work(environment, &mut report));
         (report.without_errors().and(result).ok(), report.sources, report.diagnostics)
-    };
-    thread::scope(|scope| match thread::Builder::new().stack_size(limits::STACK_BYTES).spawn_scoped(scope, whole) {
-        Ok(thread) => thread.join().unwrap_or_else(|payload| panic::resume_unwind(payload)),
-        Err(error) => {
-            let mut report = Report::default();
-            report.error(None, format!("cannot start the front end's thread: {error}"));
-            (None, report.sources, report.diagnostics)
-        }
     })
 }

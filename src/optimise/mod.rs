@@ -7,6 +7,7 @@ mod calls;
 mod context;
 pub mod cost;
 pub mod edit;
+pub mod frames;
 mod loops;
 mod memory;
 mod placement;
@@ -75,7 +76,7 @@ passes! {
     SHIFTS: "shifts" = loops::shifts::run;
     STRENGTH: "strength" = loops::strength::run;
     EXIT_VALUES: "exit-values" = loops::exits::run;
-    FIX_ARGUMENTS: "fix-arguments" = crate::backend::frames::fix_arguments;
+    FIX_ARGUMENTS: "fix-arguments" = frames::fix_arguments;
     COUNT_DOWN: "count-down" = loops::count_down::run;
 }
 

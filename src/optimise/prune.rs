@@ -47,7 +47,7 @@ fn prune_function(function: &mut Function, mentioned: &mut Vec<Symbol>) {
     function.blocks.retain(|block, _| flow.is_reachable(block));
     let mut slots = FxHashSet::default();
     for block in function.blocks.values() {
-        block.operands(|operand| match *operand {
+        block.each_operand(|operand| match *operand {
             Operand::Address { base: Base::Global(id), .. } => mentioned.push(Symbol::Global(id)),
             Operand::Address { base: Base::Function(id), .. } => mentioned.push(Symbol::Function(id)),
             Operand::Address { base: Base::Slot(id), .. } => _ = slots.insert(id),

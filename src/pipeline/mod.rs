@@ -318,9 +318,13 @@ impl<'b, 'a, P: Ir> Between<'b, 'a, P> {
         if name == LABELLING {
             products.labelled = (&self.program as &dyn Any).downcast_ref().cloned().map(Arc::new);
         }
+        let chip = &options.chip;
         let checked = guard::catch(|| {
             let _span = tracing::info_span!("check", %name).entered();
-            self.program.check(&options.chip).and_then(|()| checks::validate_at_once(&self.program, &options.chip))
+            match is_changed {
+                true => self.program.check(chip).and_then(|()| checks::validate_at_once(&self.program, chip)),
+                false => Ok(()),
+            }
         });
         let checked = checked.flatten().map_err(|malformed| Failure::of(&name, Refusal::Internal(malformed)));
         let program = self.kept.clone().map(|kept| kept as _);

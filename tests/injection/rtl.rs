@@ -14,10 +14,11 @@ impl Corrupt for Program {
         match kind {
             Kind::Operand => {
                 let mut all = Vec::new();
-                block.operands(|&operand| all.push(operand));
+                block.each_operand(|&operand| all.push(operand));
                 let (chosen, new) = (random.pick(0..all.len())?, random.pick(all)?);
                 let mut indexes = 0..;
-                block.operands_mut(|operand| *operand = if indexes.next() == Some(chosen) { new } else { *operand });
+                block
+                    .each_operand_mut(|operand| *operand = if indexes.next() == Some(chosen) { new } else { *operand });
             }
             Kind::Opcode => match operation(block, random)? {
                 Operation::Compute { expression: Expression::Binary(operator, ..), .. }

@@ -7,6 +7,7 @@ use super::{Program, Terminator};
 use crate::asm::{Names, check_instruction, check_marks};
 use crate::chip::Chip;
 use crate::isa::{Base, Constant, Effect, Instruction, Physical, RegisterName, RegisterSet};
+use crate::table::BLOCKS_WORTH_SHARING;
 use crate::trace::Malformed;
 
 /// The index of a jump table is one byte.
@@ -18,7 +19,8 @@ pub(super) fn check<R: RegisterName, F: FrameStatement<R>>(
 ) -> Result<(), Malformed> {
     let checker = Checker { program };
     checker.whole(chip).map_err(|reason| Malformed { function: "start-up".into(), reason })?;
-    program.functions.check_each(|id, function| {
+    let blocks: usize = program.functions.values().map(|function| function.blocks.bound()).sum();
+    program.functions.check_each(blocks >= BLOCKS_WORTH_SHARING, |id, function| {
         let rules = checker.function(function, id == program.entry).and_then(|()| F::check(function));
         rules.map_err(|reason| Malformed { function: function.name.clone(), reason })
     })

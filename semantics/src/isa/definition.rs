@@ -22,7 +22,15 @@ pub struct InstructionSet {
     pub decoder: OnceLock<Vec<Option<(u8, u8)>>>,
 }
 
+impl InstructionSet {
+    /// The registers that a jump table may destroy.
+    pub fn table_registers(&self) -> RegisterSet {
+        self.table_scratch.iter().copied().chain([self.table_index]).collect()
+    }
+}
+
 impl Family {
+    #[inline]
     pub fn instruction_set(self) -> &'static InstructionSet {
         match self {
             Self::Avr => &avr::INSTRUCTION_SET,
@@ -41,10 +49,12 @@ pub enum Role {
 }
 
 impl Role {
+    #[inline]
     pub fn reads(self) -> bool {
         self != Self::Write
     }
 
+    #[inline]
     pub fn writes(self) -> bool {
         self != Self::Read
     }
@@ -194,6 +204,7 @@ impl Form {
     }
 
     /// The bits for `register` as the operand at `position`, if it can be one. A pair goes by its low byte.
+    #[inline]
     pub(super) fn register_bits(&self, position: usize, Physical(number): Physical) -> Option<u32> {
         let bits = match self.fields[position] {
             Field::Register(first) | Field::Indirect(first) => number.checked_sub(first.0)?,
@@ -222,6 +233,7 @@ impl Form {
 
     /// Whether the operands are of the right kinds, and the physical registers among them in range.
     /// Constants are not looked at.
+    #[inline]
     pub fn admits<R: RegisterName, K: Copy>(&self, instruction: &Instruction<R, K>) -> bool {
         instruction.operands.iter().enumerate().all(|(position, &operand)| {
             let fits = |name: R| name.as_physical().is_none_or(|name| self.register_bits(position, name).is_some());

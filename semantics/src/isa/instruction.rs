@@ -29,6 +29,7 @@ impl From<mcs51::Opcode> for Opcode {
 }
 
 impl Opcode {
+    #[inline]
     pub fn family(self) -> Family {
         match self {
             Self::Avr(_) => Family::Avr,
@@ -37,6 +38,7 @@ impl Opcode {
     }
 
     /// Its position in its family's table.
+    #[inline]
     pub fn index(self) -> usize {
         match self {
             Self::Avr(opcode) => opcode as usize,
@@ -44,6 +46,7 @@ impl Opcode {
         }
     }
 
+    #[inline]
     pub fn definition(self) -> &'static Definition {
         &self.family().instruction_set().definitions[self.index()]
     }
@@ -84,13 +87,14 @@ impl<R: Copy, K: Copy> Operand<R, K> {
         }
     }
 
+    #[inline]
     pub fn registers(self) -> impl Iterator<Item = R> {
-        let names = match self {
-            Self::Register(name) | Self::Indirect(name) | Self::RegisterBit(name, _) => [Some(name), None],
-            Self::Pair(low, high) => [Some(low), Some(high)],
-            Self::None | Self::Immediate(_) | Self::Address(_) | Self::AddressBit(..) | Self::Target(_) => [None; 2],
+        let (mut first, mut second) = match self {
+            Self::Register(name) | Self::Indirect(name) | Self::RegisterBit(name, _) => (Some(name), None),
+            Self::Pair(low, high) => (Some(low), Some(high)),
+            Self::None | Self::Immediate(_) | Self::Address(_) | Self::AddressBit(..) | Self::Target(_) => (None, None),
         };
-        names.into_iter().flatten()
+        std::iter::from_fn(move || std::mem::replace(&mut first, second.take()))
     }
 
     pub fn is_memory(self) -> bool {
@@ -98,6 +102,7 @@ impl<R: Copy, K: Copy> Operand<R, K> {
     }
 
     /// What an operand in this role does to the registers that it names.
+    #[inline]
     pub fn register_role(self, role: Role) -> Role {
         if matches!(self, Self::Indirect(_)) { Role::Read } else { role }
     }
@@ -141,13 +146,23 @@ impl<R: RegisterName, K: Copy> Instruction<R, K> {
     }
 
     /// Every register that it reads or writes, named or implied. Flags are in the definition.
+    #[inline]
     pub fn accesses(&self) -> SmallVec<[(R, Role); 6]> {
         let mut accesses = SmallVec::new();
-        for (operand, role) in self.roles() {
-            operand.registers().for_each(|register| accesses.push((register, operand.register_role(role))));
-        }
-        self.opcode.definition().implied.iter().for_each(|&(register, role)| accesses.push((register.into(), role)));
+        self.each_access(|register, role| accesses.push((register, role)));
         accesses
+    }
+
+    /// Visits the same, which is faster.
+    #[inline]
+    pub fn each_access(&self, mut visit: impl FnMut(R, Role)) {
+        let definition = self.opcode.definition();
+        for (operand, &role) in self.operands.iter().zip(&definition.roles) {
+            for register in operand.registers() {
+                visit(register, operand.register_role(role));
+            }
+        }
+        definition.implied.iter().for_each(|&(register, role)| visit(register.into(), role));
     }
 
     pub fn reads_memory(&self) -> bool {

@@ -26,6 +26,7 @@ impl Register {
 }
 
 impl From<Physical> for Register {
+    #[inline]
     fn from(register: Physical) -> Self {
         Self::physical(register)
     }
@@ -49,6 +50,7 @@ impl RegisterName for Physical {
         self.0.into()
     }
 
+    #[inline]
     fn from_index(index: usize) -> Self {
         Self(index as u16)
     }
@@ -65,6 +67,7 @@ impl RegisterName for Register {
         self.0 as usize
     }
 
+    #[inline]
     fn from_index(index: usize) -> Self {
         Self(index as u32)
     }
@@ -74,10 +77,12 @@ impl RegisterName for Register {
 pub struct RegisterSet([u64; 5]);
 
 impl RegisterSet {
+    #[inline]
     pub fn insert(&mut self, register: Physical) {
         self.0[register.index() / 64] |= 1 << (register.index() % 64);
     }
 
+    #[inline]
     pub fn contains(&self, register: Physical) -> bool {
         self.0[register.index() / 64] >> (register.index() % 64) & 1 != 0
     }
@@ -86,8 +91,9 @@ impl RegisterSet {
         self.0.iter().map(|word| word.count_ones()).sum()
     }
 
+    #[inline]
     pub fn is_empty(&self) -> bool {
-        self.count() == 0
+        *self == Self::default()
     }
 
     pub fn iter(self) -> impl Iterator<Item = Physical> {
@@ -114,12 +120,14 @@ impl FromIterator<Physical> for RegisterSet {
 impl BitOr for RegisterSet {
     type Output = Self;
 
+    #[inline]
     fn bitor(self, other: Self) -> Self {
         self.combine(other, |left, right| left | right)
     }
 }
 
 impl BitOrAssign for RegisterSet {
+    #[inline]
     fn bitor_assign(&mut self, other: Self) {
         *self = *self | other;
     }
@@ -128,6 +136,7 @@ impl BitOrAssign for RegisterSet {
 impl BitAnd for RegisterSet {
     type Output = Self;
 
+    #[inline]
     fn bitand(self, other: Self) -> Self {
         self.combine(other, |left, right| left & right)
     }
@@ -136,6 +145,7 @@ impl BitAnd for RegisterSet {
 impl Sub for RegisterSet {
     type Output = Self;
 
+    #[inline]
     fn sub(self, other: Self) -> Self {
         self.combine(other, |left, right| left & !right)
     }

@@ -6,7 +6,7 @@
 mod follow;
 mod tracker;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Add;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
@@ -128,7 +128,7 @@ impl Routines {
         routines
     }
 
-    /// A depth that still grows after as many rounds as there are routines does so for ever.
+    /// A depth that still grows after the rounds that any path without a cycle needs does so for ever.
     fn add_callees(&mut self) {
         let calls: Vec<(RoutineId, RoutineId, Depth)> = self
             .all
@@ -136,13 +136,16 @@ impl Routines {
             .rev()
             .flat_map(|(id, routine)| routine.calls().map(move |(_, callee, held)| (id, callee, held)))
             .collect();
+        // Such a path enters each routine once, and needs a further round only for a call against the order.
+        let against = calls.iter().filter(|(caller, callee, _)| callee <= caller);
+        let rounds = against.map(|&(_, callee, _)| callee).collect::<BTreeSet<RoutineId>>().len();
         for routine in self.all.values_mut() {
             routine.deepest = routine.own.max(routine.irregular.map(|(_, unknown)| unknown).unwrap_or_default());
         }
         for round in 0.. {
             let mut has_grown = false;
             for &(caller, callee, held) in &calls {
-                let (old, is_late) = (self.all[caller].deepest, round > self.all.len());
+                let (old, is_late) = (self.all[caller].deepest, round > rounds);
                 let new = old.max(held + self.all[callee].deepest);
                 has_grown |= new != old;
                 let unbounded = |old: u32, new: u32| if new == old { old } else { Depth::UNBOUNDED };

@@ -13,6 +13,7 @@ use crate::data::Space;
 use crate::marks::{Label, Mark, Marks, Paths};
 use crate::objects::{check_arms, check_globals, check_space, require};
 use crate::operators::{Binary, Width, bits, mask};
+use crate::table::BLOCKS_WORTH_SHARING;
 use crate::trace::Malformed;
 
 type Checked<T = ()> = Result<T, String>;
@@ -28,7 +29,8 @@ pub fn program(program: &Program, chip: &Chip) -> Result<(), Malformed> {
     for function in program.functions.values() {
         check_outline(function).map_err(|reason| blame(function, reason))?;
     }
-    program.functions.check_each(|id, function| {
+    let blocks: usize = program.functions.values().map(|function| function.blocks.bound()).sum();
+    program.functions.check_each(blocks >= BLOCKS_WORTH_SHARING, |id, function| {
         let checker = Checker { program, function, is_entry: id == program.entry };
         checker.function().map_err(|reason| blame(function, reason))
     })
@@ -79,9 +81,10 @@ impl Checker<'_> {
     fn single_assignment(&self) -> Checked {
         let blocks = &self.function.blocks;
         let mut defined: SecondaryMap<Value, Option<(BlockId, usize)>> = SecondaryMap::new();
+        defined.resize(self.function.widths.len());
         let mut successors: Vec<SmallVec<[usize; 2]>> = vec![SmallVec::new(); blocks.bound()];
         for (id, block) in blocks.iter() {
-            successors[id.index()] = block.terminator.edges().iter().map(|edge| edge.target.index()).collect();
+            block.terminator.edges().iter().for_each(|edge| successors[id.index()].push(edge.target.index()));
             for (value, from) in definitions(block) {
                 if defined[value].replace((id, from)).is_some() {
                     return Err(format!("{id}: {value} is defined twice"));
@@ -223,6 +226,7 @@ impl Checker<'_> {
         operands.iter().zip(widths).try_for_each(|(&operand, width)| self.expect(operand, width))
     }
 
+    #[inline]
     fn expect(&self, operand: Operand, expected: Width) -> Checked {
         match self.width(operand)? {
             width if width == expected => Ok(()),
@@ -231,6 +235,7 @@ impl Checker<'_> {
     }
 
     /// The width of an operand that is itself well formed.
+    #[inline]
     fn width(&self, operand: Operand) -> Checked<Width> {
         let is_valid = match operand {
             Operand::Value(value) => self.function.widths.get(value).is_some_and(|&width| is_width(width)),
@@ -259,6 +264,12 @@ impl Checker<'_> {
 
 /// The labels that follow a choice tell which edge it took: no path of one edge's first mark starts another's.
 fn check_distinct(marks: &Marks, edges: &[&Edge]) -> Checked {
+    if let [one, other] = edges
+        && let (Some(Mark::Label(one)), Some(Mark::Label(other))) = (one.marks.first(), other.marks.first())
+        && one != other
+    {
+        return Ok(());
+    }
     let mut starting_with: FxHashMap<Label, SmallVec<[Mark; 2]>> = FxHashMap::default();
     for edge in edges {
         let &mark = edge.marks.first().ok_or("an edge has no mark")?;

@@ -21,7 +21,7 @@ impl Dominance {
             positions[node] = position;
         }
         // Meeting the latest predecessor first climbs a long chain of them once, not once for each.
-        let mut edges: Vec<(usize, usize)> = Vec::new();
+        let mut edges: Vec<(usize, usize)> = Vec::with_capacity(2 * order.len());
         for (from, &node) in order.iter().enumerate().rev() {
             edges.extend(successors[node].as_ref().iter().map(|&to| (positions[to], from)).filter(|&(to, _)| to != 0));
         }
@@ -70,7 +70,7 @@ impl Dominance {
 }
 
 fn reverse_postorder(successors: &[impl AsRef<[usize]>], entry: usize) -> Vec<usize> {
-    let mut order = Vec::new();
+    let mut order = Vec::with_capacity(successors.len());
     let mut seen = vec![false; successors.len()];
     seen[entry] = true;
     let mut path = vec![(entry, successors[entry].as_ref().iter())];

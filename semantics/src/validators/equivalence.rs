@@ -22,7 +22,7 @@ use super::listing::{Callee, Node, NodeId};
 use super::shared::{Effort, Shared};
 use super::side::{Private, Side, mirrored_stack_pointer};
 use super::store::{Key, Store};
-use super::subject::{Routine, Subject, reached, table_registers};
+use super::subject::{Routine, Subject, reached};
 use super::summary::{Stores, Summary};
 use crate::chip::Family;
 use crate::data::{FunctionId, Global, Space};
@@ -58,7 +58,7 @@ pub fn check_equivalent(before: &Subject<'_>, after: &Subject<'_>) -> Result<(),
         return Err(object("start-up", "the labels or ghosts changed"));
     }
     let reserved = before.reserved.keys().chain(after.reserved.keys()).copied().collect();
-    before.routines.check_each(|id, old| {
+    before.routines.check_each(true, |id, old| {
         let new = after.routines.get(id).filter(|new| new.convention == old.convention);
         let new = new.ok_or_else(|| object(old.name, "the function is gone, or its convention changed"))?;
         let calls_alike = |node: &Node| match node {
@@ -278,7 +278,9 @@ impl Walk<'_> {
             }
             [Node::Table(first), Node::Table(second)] => {
                 self.agree(sides, registers([set.table_index]), "a table's index differs")?;
-                sides.iter_mut().for_each(|side| side.forget(table_registers(self.subjects[0].world.chip)));
+                sides.iter_mut().for_each(|side| {
+                    side.forget(self.subjects[0].world.chip.family.instruction_set().table_registers())
+                });
                 first
                     .iter()
                     .zip(second.iter())

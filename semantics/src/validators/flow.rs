@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::listing::{Listing, Node, NodeId};
 use super::store::Key;
-use super::subject::{Routine, Subject, table_registers};
+use super::subject::{Routine, Subject};
 use crate::isa::{Physical, RegisterName, RegisterSet};
 
 #[derive(Clone, Default)]
@@ -162,7 +162,7 @@ fn find_live(subject: &Subject<'_>, routine: &Routine<'_>, flow: &mut Flow, node
         match &listing.nodes[id] {
             Node::Table(_) => {
                 read(&mut keys([set.table_index].into_iter().collect()));
-                writes[id] = (keys(table_registers(subject.world.chip)).collect(), 0xFF);
+                writes[id] = (keys(subject.world.chip.family.instruction_set().table_registers()).collect(), 0xFF);
             }
             Node::Call { arguments, results, .. } => {
                 read(&mut keys(*arguments));

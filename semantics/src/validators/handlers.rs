@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::from_asm::Code;
 use super::listing::{Callee, Node, Step};
-use super::subject::{Subject, table_registers};
+use super::subject::Subject;
 use crate::chip::{Family, Series};
 use crate::data::{FunctionId, Initial, Location, Space};
 use crate::isa::{Base, Control, Effect, Operand, Physical, RegisterName, RegisterSet, State, Word, avr, mcs51};
@@ -27,9 +27,11 @@ pub fn check(code: &Code<'_>, subject: &Subject<'_>) -> Result<(), Malformed> {
         }
     }
     check_vectors(code, subject).map_err(|reason| Malformed { function: "start-up".into(), reason })?;
+    let contexts = (0..=subject.roots.handlers.len()).map(|context| subject.contexts.functions(context));
+    let footprints: Vec<Footprint> = contexts.map(|functions| Footprint::of(subject, functions)).collect();
     for (context, handler) in (1..).zip(&subject.roots.handlers).filter(|(_, it)| it.kind != HandlerKind::Naked) {
         let function = subject.routines[handler.function].name.into();
-        check_handler(code, subject, context, handler).map_err(|reason| Malformed { function, reason })?;
+        check_handler(code, subject, &footprints, context, handler).map_err(|reason| Malformed { function, reason })?;
     }
     Ok(())
 }
@@ -52,7 +54,7 @@ fn check_vectors(code: &Code<'_>, subject: &Subject<'_>) -> Result<(), String> {
 }
 
 /// What some functions may do besides calling each other.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Footprint {
     named: RegisterSet,
     written: RegisterSet,
@@ -71,7 +73,8 @@ impl Footprint {
             }
             for node in routine.listing.nodes.values() {
                 if let Node::Table(_) = node {
-                    (all.written, all.writes_flags) = (all.written | table_registers(chip), true);
+                    (all.written, all.writes_flags) =
+                        (all.written | chip.family.instruction_set().table_registers(), true);
                 }
                 node.instruction().into_iter().for_each(|instruction| all.add(instruction, subject));
             }
@@ -111,9 +114,15 @@ fn is_io(instruction: &Step, subject: &Subject<'_>) -> bool {
     subject.world.chip.features.series == Series::Classic || instruction.opcode == avr::Opcode::Out.into()
 }
 
-fn check_handler(code: &Code<'_>, subject: &Subject<'_>, context: usize, handler: &Handler) -> Result<(), String> {
+fn check_handler(
+    code: &Code<'_>,
+    subject: &Subject<'_>,
+    footprints: &[Footprint],
+    context: usize,
+    handler: &Handler,
+) -> Result<(), String> {
     let (contexts, family) = (&subject.contexts, subject.world.chip.family);
-    let own = Footprint::of(subject, contexts.functions(context));
+    let own = &footprints[context];
     let start = code.position(Some(Base::Function(handler.function)))?;
     let opening = code.saving(start, false);
     let uses_bank = own.named.iter().any(|name| name.0 >= Physical::BANK);
@@ -128,7 +137,7 @@ fn check_handler(code: &Code<'_>, subject: &Subject<'_>, context: usize, handler
         .collect();
     let constants: RegisterSet = subject.reserved.keys().copied().collect();
     for victim in contexts.victims(context) {
-        let mut theirs = Footprint::of(subject, contexts.functions(victim));
+        let mut theirs = footprints[victim].clone();
         if let Some(outer) = victim.checked_sub(1).map(|index| &subject.roots.handlers[index]) {
             let around = code.saving(code.position(Some(Base::Function(outer.function)))?, false);
             around.iter().for_each(|step| theirs.add(step, subject));

@@ -71,7 +71,7 @@ pub fn check_rtl_placement(program: &rtl::Program, chip: &Chip) -> Result<(), Ma
         // Mentions of each function, less those as a callee.
         let mut mentions: Vec<FunctionId> = Vec::new();
         for block in function.blocks.values() {
-            block.operands(|operand| {
+            block.each_operand(|operand| {
                 mentions.extend(if let Operand::Address { base: Base::Function(id), .. } = *operand {
                     Some(id)
                 } else {

@@ -140,7 +140,7 @@ impl<'a> Subject<'a> {
                     }
                 }
                 match node {
-                    Node::Table(_) => own[id] |= table_registers(world.chip),
+                    Node::Table(_) => own[id] |= world.chip.family.instruction_set().table_registers(),
                     Node::Call { callee, .. } => {
                         calls.extend(reached(callee, &program.address_taken).iter().map(|&callee| (id, callee)))
                     }
@@ -199,11 +199,6 @@ fn may_name(name: Physical, role: Role, reserved: &BTreeMap<Physical, u8>, world
 
 pub(super) fn reached<'a>(callee: &'a Callee, address_taken: &'a [FunctionId]) -> &'a [FunctionId] {
     if let Callee::Direct(id) = callee { std::slice::from_ref(id) } else { address_taken }
-}
-
-pub(super) fn table_registers(chip: &Chip) -> RegisterSet {
-    let set = chip.family.instruction_set();
-    set.table_scratch.iter().copied().chain([set.table_index]).collect()
 }
 
 /// Applies `flow` to each call until it reports no change, sweeping in both directions.

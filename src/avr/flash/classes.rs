@@ -229,7 +229,7 @@ impl Classes {
                         .zip(values)
                         .for_each(|(result, &value)| self.join(id, value, Point::at(result)));
                 }
-                _ => terminator.operands().into_iter().for_each(|&operand| self.expose(id, operand)),
+                _ => terminator.each_operand(|&operand| self.expose(id, operand)),
             }
         }
     }
@@ -300,7 +300,7 @@ impl Classes {
                 self.relate(id, left, right);
                 self.measured.push(self.point(id, left).node);
             }
-            _ => operation.operands().into_iter().for_each(|&operand| self.expose(id, operand)),
+            _ => operation.each_operand(|&operand| self.expose(id, operand)),
         }
         operation.results().iter().for_each(|&result| self.expose(id, result.into()));
     }

@@ -8,8 +8,8 @@ use takt_semantics::rtl::{Base, BlockId, Expression, Memory, Operand, Operation,
 
 use super::can_move;
 use crate::analysis::CallGraph;
-use crate::backend::frames::duplicate;
 use crate::optimise::cost::function_size;
+use crate::optimise::frames::duplicate;
 
 /// Each round reaches one call deeper.
 const ROUNDS: usize = 4;

@@ -52,8 +52,15 @@ struct Colouring<'a> {
     is_listed: Vec<[bool; 4]>,
 }
 
-/// The colours by register index; `None` if a register that must have one has none.
-pub fn assign(context: &Context<'_>, draft: &Draft, graph: &Graph, pinned: &[Pinned]) -> Option<Vec<Option<Physical>>> {
+/// The colours by register index; `None` if a register that must have one has none. With `gives_up`, the first register
+/// that finds none ends the search.
+pub fn assign(
+    context: &Context<'_>,
+    draft: &Draft,
+    graph: &Graph,
+    pinned: &[Pinned],
+    gives_up: bool,
+) -> Option<Vec<Option<Physical>>> {
     let mut order = context.order.clone();
     order.sort_by_key(|&register| draft.function.convention.preserved.contains(register));
     let webs = webs::build(context, draft, graph, pinned);
@@ -71,6 +78,7 @@ pub fn assign(context: &Context<'_>, draft: &Draft, graph: &Graph, pinned: &[Pin
         met_by: vec![[None; 2]; draft.roles.len()],
     };
     colouring.webs.roots.clone().into_iter().for_each(|id| colouring.enqueue(id));
+    let mut is_complete = true;
     while let Some((.., id)) = colouring.queue.pop() {
         let members = colouring.members(id);
         let first = colouring.best_free(id, &members).or_else(|| {
@@ -84,9 +92,15 @@ pub fn assign(context: &Context<'_>, draft: &Draft, graph: &Graph, pinned: &[Pin
             halves.into_iter().for_each(|half| colouring.enqueue(half));
         } else if colouring.webs.all[id].is_fixed() {
             return None;
+        } else if gives_up {
+            return Some(colouring.colours);
+        } else {
+            is_complete = false;
         }
     }
-    colouring.improve();
+    if is_complete {
+        colouring.improve();
+    }
     Some(colouring.colours)
 }
 

@@ -4,8 +4,8 @@ use takt_semantics::ertl::Block;
 use takt_semantics::graph::{Action, Terminator};
 use takt_semantics::isa::{Instruction, Operand, Physical, Register, RegisterName, RegisterSet, Role};
 
+use super::Context;
 use super::rewrite::{Draft, Extent};
-use super::{Context, table_registers};
 use crate::backend::liveness::{Live, Liveness};
 use crate::backend::shape::{self, Frequencies};
 use crate::options::Level;
@@ -55,7 +55,9 @@ impl Graph {
             liveness.after_terminator(function, id, &mut live);
             match &block.terminator {
                 Terminator::Branch { test, .. } => graph.add_instruction(draft, test, &live, frequency),
-                Terminator::Table { .. } => graph.block_live(&live, table_registers(context.family), false),
+                Terminator::Table { .. } => {
+                    graph.block_live(&live, context.family.instruction_set().table_registers(), false)
+                }
                 Terminator::Goto(_) | Terminator::Return | Terminator::Stop => {}
             }
             liveness.before_terminator(function, id, &mut live);

@@ -15,9 +15,12 @@ mod spill;
 mod split;
 mod webs;
 
+use std::ops::BitOr;
+
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
 use takt_semantics::chip::Family;
-use takt_semantics::data::{FunctionId, Globals};
+use takt_semantics::data::{FunctionId, Global, GlobalId};
 use takt_semantics::graph::{Action, Block, Call, Function, Statement, Terminator};
 use takt_semantics::isa::{Instruction, Physical, Register, RegisterName, RegisterSet, Watch};
 use takt_semantics::table::Table;
@@ -28,10 +31,10 @@ use self::interference::Graph;
 use self::rewrite::Draft;
 use super::Target;
 use super::calls::{Calls, reached};
-use super::frames::frame_object;
 use super::handlers::Footprint;
-use crate::guard::in_function;
+use crate::optimise::frames::frame_object;
 use crate::options::{Level, Options};
+use crate::parallel;
 use crate::pass::Refusal;
 
 /// Each round spills something, and spilled bytes stay spilled; a few rounds are usual.
@@ -48,7 +51,7 @@ struct Context<'a> {
     order: Vec<Physical>,
     allocatable: RegisterSet,
     /// What each function that is done may change. Those not done yet are in the caller's own component.
-    changes: SecondaryMap<FunctionId, Option<RegisterSet>>,
+    changes: &'a SecondaryMap<FunctionId, Option<RegisterSet>>,
 }
 
 impl Context<'_> {
@@ -67,54 +70,46 @@ impl Context<'_> {
 pub fn allocate(program: &ertl::Program, options: &Options) -> Result<ltl::Program, Refusal> {
     let target = super::target(program.family);
     let order = target.registers(options, &program.globals).allocatable;
-    let allocatable = order.iter().copied().collect();
-    let mut context = Context {
-        target,
-        family: program.family,
-        level: options.level,
-        options,
-        program,
-        order,
-        allocatable,
-        changes: SecondaryMap::new(),
-    };
-    let (calls, mut classes) = (Calls::of(program), Classes::default());
-    let mut globals = program.globals.clone();
-    let mut done: SecondaryMap<FunctionId, Option<ltl::Function>> = SecondaryMap::new();
+    let (family, level, allocatable) = (program.family, options.level, order.iter().copied().collect());
+    let calls = Calls::of(program);
     // The main program goes first, so that handlers can take the registers that it leaves alone, and need not save them.
-    let (of_main, of_handlers): (Vec<_>, Vec<_>) = calls
-        .components
-        .iter()
+    let (of_main, of_handlers): (Vec<&[FunctionId]>, Vec<&[FunctionId]>) = (calls.components.iter().map(Vec::as_slice))
         .partition(|component| calls.contexts.runners(component[0]).first().is_none_or(|&it| it == 0));
-    let (plain_order, mut of_main_program) = (context.order.clone(), RegisterSet::default());
-    for (index, component) in of_main.iter().chain(&of_handlers).copied().enumerate() {
-        let is_of_handler = index >= of_main.len();
-        if is_of_handler {
-            let has_bank = calls.contexts.bank_of(component[0]).is_some_and(|bank| bank != 0);
-            context.order.clone_from(&plain_order);
-            context
-                .order
-                .sort_by_key(|&name| of_main_program.contains(name) && !(has_bank && name.0 >= Physical::BANK));
-        }
-        let mut changed = RegisterSet::default();
-        let mut coloured = Vec::new();
-        for &id in component {
-            let function = in_function(program.functions[id].name.clone(), || {
-                colour_function(&context, &mut classes, &mut globals, id)
-            })?;
-            changed |= written(&function, program.family);
-            calls.callees[id].iter().for_each(|&callee| changed |= context.changes[callee].unwrap_or_default());
-            coloured.push(function);
-        }
-        for (&id, function) in component.iter().zip(coloured) {
-            let function = done[id].insert(lower_frame(&context, function));
-            if !is_of_handler && !of_handlers.is_empty() {
-                of_main_program |= Footprint::of(function, &options.chip).named;
+    let mut globals = program.globals.clone();
+    let spills: FxHashMap<FunctionId, GlobalId> =
+        of_main.iter().chain(&of_handlers).copied().flatten().map(|&id| (id, globals.reserve())).collect();
+    let mut changes: SecondaryMap<FunctionId, Option<RegisterSet>> = SecondaryMap::new();
+    let mut done: SecondaryMap<FunctionId, Option<ltl::Function>> = SecondaryMap::new();
+    let mut avoided = RegisterSet::default();
+    for components in [of_main, of_handlers] {
+        for wave in waves(&calls, &components) {
+            let ids = wave.iter().copied().flatten().map(|&id| (id, &program.functions[id]));
+            let results = parallel::map(ids, &Classes::default, &|classes, id, _| {
+                let has_bank = calls.contexts.bank_of(id).is_some_and(|bank| bank != 0);
+                let mut order = order.clone();
+                order.sort_by_key(|&name| avoided.contains(name) && !(has_bank && name.0 >= Physical::BANK));
+                let context =
+                    Context { target, family, level, options, program, order, allocatable, changes: &changes };
+                let (function, frame) = colour_function(&context, classes, spills[&id], id)?;
+                Ok((written(&function, family), frame, lower_frame(&context, function)))
+            });
+            let mut own: FxHashMap<FunctionId, RegisterSet> = FxHashMap::default();
+            for (id, result) in results {
+                let (written, frame, function) = result?;
+                frame.into_iter().for_each(|frame| globals.insert(spills[&id], frame));
+                let callees = calls.callees[id].iter().filter_map(|&callee| changes[callee]);
+                own.insert(id, callees.fold(written, BitOr::bitor));
+                done[id] = Some(function);
+            }
+            for component in wave {
+                let changed = component.iter().fold(RegisterSet::default(), |all, id| all | own[id]);
+                for &id in component {
+                    changes[id] = Some(changed - program.functions[id].convention.preserved);
+                }
             }
         }
-        for &id in component {
-            context.changes[id] = Some(changed - program.functions[id].convention.preserved);
-        }
+        let functions = done.values().flatten().filter(|_| !program.roots.handlers.is_empty());
+        avoided = functions.fold(avoided, |all, function| all | Footprint::of(function, &options.chip).named);
     }
     let functions: Table<FunctionId, ltl::Function> =
         program.functions.map(|id, _| done[id].take().expect("every function is in a component"));
@@ -130,13 +125,27 @@ pub fn allocate(program: &ertl::Program, options: &Options) -> Result<ltl::Progr
     })
 }
 
-/// The function with physical registers only.
+/// Groups the components, which come after their callees, so that each group calls only into earlier ones.
+fn waves<'a>(calls: &Calls, components: &[&'a [FunctionId]]) -> Vec<Vec<&'a [FunctionId]>> {
+    let mut waves: Vec<Vec<&[FunctionId]>> = Vec::new();
+    let mut next_wave: SecondaryMap<FunctionId, usize> = SecondaryMap::new();
+    for &component in components {
+        let callees = component.iter().flat_map(|&id| &calls.callees[id]);
+        let wave = callees.map(|&callee| next_wave[callee]).max().unwrap_or(0);
+        component.iter().for_each(|&id| next_wave[id] = wave + 1);
+        waves.resize(waves.len().max(wave + 1), Vec::new());
+        waves[wave].push(component);
+    }
+    waves
+}
+
+/// The function with physical registers only, and the object for its spills if it has any.
 fn colour_function(
     context: &Context<'_>,
     classes: &mut Classes,
-    globals: &mut Globals,
+    object: GlobalId,
     id: FunctionId,
-) -> Result<ertl::Function, Refusal> {
+) -> Result<(ertl::Function, Option<Global>), Refusal> {
     let mut draft = Draft::new(context.program.functions[id].clone());
     if context.level == Level::Speed && !draft.function.convention.reentrant {
         split::around_loops(context, &mut draft);
@@ -148,7 +157,7 @@ fn colour_function(
         spill::save_around_calls(context, &mut trial, |_| true);
         let pinned = constraints::isolate(context, classes, &mut trial);
         let graph = Graph::of(context, &trial);
-        let colours = colour::assign(context, &trial, &graph, &pinned).ok_or_else(|| {
+        let colours = colour::assign(context, &trial, &graph, &pinned, may_split).ok_or_else(|| {
             Refusal::internal(&draft.function.name, "an instruction needs more registers than there are")
         })?;
         if graph.registers().any(|register| colours[register.index()].is_none()) && std::mem::take(&mut may_split) {
@@ -167,16 +176,15 @@ fn colour_function(
         }
         if is_complete {
             trial.rename(|register| colours[register.index()].map_or(register, Register::from));
-            return Ok(trial.function);
+            return Ok((trial.function, frame));
         }
         if !spilled.is_empty() {
             retreat::extend(&trial, &graph, &mut spilled);
             // A spill byte does not survive a re-entry either, so the saving must be there for spilling to rewrite.
             spill::save_around_calls(context, &mut draft, |register| spilled.binary_search(&register).is_ok());
-            let object = *frame.get_or_insert_with(|| {
-                globals.push(frame_object(id, &draft.function, "spills", 0, context.target.frame_space()))
-            });
-            globals[object].size = spill::to_frame(context, &mut draft, &graph, &spilled, object, globals[object].size);
+            let frame = frame
+                .get_or_insert_with(|| frame_object(id, &draft.function, "spills", 0, context.target.frame_space()));
+            frame.size = spill::to_frame(context, &mut draft, &graph, &spilled, object, frame.size);
         }
     }
     Err(Refusal::internal(&draft.function.name, "register allocation does not settle"))
@@ -190,15 +198,10 @@ fn written(function: &ertl::Function, family: Family) -> RegisterSet {
         changed |=
             accesses.filter(|(_, role)| role.writes()).filter_map(|(register, _)| register.as_physical()).collect();
         if matches!(block.terminator, Terminator::Table { .. }) {
-            changed |= table_registers(family);
+            changed |= family.instruction_set().table_registers();
         }
     }
     changed
-}
-
-fn table_registers(family: Family) -> RegisterSet {
-    let set = family.instruction_set();
-    set.table_scratch.iter().copied().chain([set.table_index]).collect()
 }
 
 /// Turns the frame statements into code, now that it is known which preserved registers change.

@@ -8,8 +8,8 @@ use takt_semantics::data::{FunctionId, Global, Initial, Space};
 use takt_semantics::rtl::{Function, Linkage, Operand, Operation, Program};
 
 use crate::analysis::CallGraph;
-use crate::backend::frames::duplicate;
 use crate::mcs51::EXTERNAL_STACK;
+use crate::optimise::frames::duplicate;
 use crate::options::Options;
 use crate::pass::Refusal;
 

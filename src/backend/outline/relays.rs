@@ -97,7 +97,9 @@ fn shared(old: &Program, options: &Options) -> Option<Program> {
                 let cost = if let Host::Gap(_) = host { old.size_of(transfer(first)) } else { 0 };
                 served(host).into_iter().map(excess).sum::<u32>().saturating_sub(cost)
             };
-            let Some(host) = hosts.iter().copied().max_by_key(saving).filter(|host| saving(host) > 0) else { break };
+            let may_pay = users.iter().copied().map(excess).sum::<u32>() > old.size_of(transfer(first));
+            let candidates = hosts.iter().copied().filter(|host| may_pay || matches!(host, Host::Jump(_)));
+            let Some(host) = candidates.max_by_key(saving).filter(|host| saving(host) > 0) else { break };
             let (served, anchor) = (served(host), assembly.fresh_anchor());
             served.iter().for_each(|&user| redirect(user, at(anchor)));
             let is_spent = |line: usize| served.contains(&line) || matches!(host, Host::Jump(own) if own == line);

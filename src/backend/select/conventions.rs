@@ -13,8 +13,8 @@ use takt_semantics::table::Table;
 use super::Selector;
 use super::fragments::Fixed;
 use crate::analysis::CallGraph;
-use crate::backend::frames::frame_object;
 use crate::backend::{Signature, Target};
+use crate::optimise::frames::frame_object;
 use crate::options::Options;
 
 /// The convention of every function that is called indirectly with these widths.

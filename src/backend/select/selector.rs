@@ -82,7 +82,7 @@ impl<'a> Selector<'a> {
         }
         let mut uses: SecondaryMap<Value, u32> = SecondaryMap::new();
         for block in function.blocks.values() {
-            block.operands(|operand| operand.as_value().into_iter().for_each(|value| uses[value] += 1));
+            block.each_operand(|operand| operand.as_value().into_iter().for_each(|value| uses[value] += 1));
         }
         let mut blocks = Table::default();
         Self {

@@ -170,7 +170,7 @@ impl Plan {
     fn plan_blocks(&mut self) {
         let mut uses: Vec<(Value, BlockId)> = Vec::new();
         for &id in &self.nesting.order {
-            self.sliced.blocks[id].operands(|operand| match *operand {
+            self.sliced.blocks[id].each_operand(|operand| match *operand {
                 Operand::Value(value) if self.needed[value] => uses.push((value, id)),
                 Operand::Address { base: Base::Slot(slot), .. } => self.slots.push(slot),
                 _ => {}

@@ -74,7 +74,7 @@ impl Slice {
                         self.add_call(id, results, arguments, target, &program.functions[target]);
                     }
                 } else if self.needs(aliases, id, function, operation) {
-                    operation.operands().into_iter().for_each(|&operand| self.add(id, operand));
+                    operation.each_operand(|&operand| self.add(id, operand));
                     for access in
                         accesses(function, operation).iter().filter(|access| !access.writes && !access.volatile)
                     {

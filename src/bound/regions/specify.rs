@@ -303,7 +303,10 @@ impl<'a> Specifier<'a> {
         let passed: Vec<Option<Formula>> =
             call.operands().into_iter().skip(1).map(|&argument| scope.wrapped(argument)).collect();
         // Assembly with no branch passes no mark, so it is part of the stretch around it, and no call.
-        let is_inline = |callee: FunctionId| matches!(&model.program.functions[callee].linkage, Linkage::Assembly(statement) if statement.gates.is_empty() && statement.onward.is_empty());
+        let is_inline = |callee: FunctionId| match &model.program.functions[callee].linkage {
+            Linkage::Assembly(statement) => statement.gates.is_empty() && statement.onward.is_empty(),
+            _ => false,
+        };
         if matches!(call, Operation::Call { callee, .. } if callee.as_function().is_some_and(is_inline))
             && start != Configuration::LOST
             && self.clock.branches_in_assembly(&Timers::starting(&[start]), 0).1.is_empty()

@@ -250,7 +250,7 @@ pub fn interfaces(
     let mut uses: Vec<(Value, BlockId)> = Vec::new();
     let mut effects: SecondaryMap<BlockId, Effects> = SecondaryMap::new();
     for &block in &plan.nesting.order {
-        function.blocks[block].operands(|operand| uses.extend(operand.as_value().map(|value| (value, block))));
+        function.blocks[block].each_operand(|operand| uses.extend(operand.as_value().map(|value| (value, block))));
         for operation in function.blocks[block].instructions.iter().map(|instruction| &instruction.operation) {
             add_accesses(&model.aliases, id, function, operation, &mut effects[block]);
             model
@@ -281,7 +281,7 @@ pub fn interfaces(
             (BTreeSet::new(), BTreeSet::new(), Effects::default(), Objects::default());
         for &id in &region.blocks {
             let block = &function.blocks[id];
-            block.operands(|operand| used.extend(operand.as_value()));
+            block.each_operand(|operand| used.extend(operand.as_value()));
             all.add(&effects[id]);
             if let Terminator::Return(results) = &block.terminator {
                 wanted.extend(results.iter().filter_map(|result| result.as_value()));

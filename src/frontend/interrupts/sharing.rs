@@ -14,8 +14,8 @@ use takt_semantics::operators::{Binary, Comparison};
 use takt_semantics::source::Place;
 
 use super::points_to::{Context, Contexts, Instance, Object};
-use crate::clight_passes::pieces;
 use crate::frontend::build::{self, BYTE, WORD};
+use crate::pieces::pieces;
 
 /// An aggregate of more bytes is copied by a loop.
 const MOST_SPELLED_BYTES: u32 = 8;

@@ -118,7 +118,7 @@ fn weigh(function: &Function, savings: &mut BTreeMap<GlobalId, i32>) {
     let mut mentions: BTreeMap<GlobalId, u32> = BTreeMap::new();
     let mut other_uses: SecondaryMap<Value, i32> = SecondaryMap::new();
     for block in function.blocks.values() {
-        block.operands(|operand| match *operand {
+        block.each_operand(|operand| match *operand {
             Operand::Address { base: Base::Global(id), .. } if savings.contains_key(&id) => {
                 *mentions.entry(id).or_default() += 1;
             }

@@ -385,7 +385,7 @@ struct Visitor<'a> {
 impl Visitor<'_> {
     fn run(&mut self) {
         for block in self.function.blocks.values() {
-            block.operands(|&operand| {
+            block.each_operand(|&operand| {
                 if let Operand::Address { base: Base::Global(_) | Base::Slot(_), width: ..WIDE, .. } = operand {
                     self.truncate(operand);
                 }
@@ -511,7 +511,7 @@ impl Visitor<'_> {
             }
             Expression::Test(condition) => self.compare(condition),
             Expression::SignExtend(_) | Expression::Binary(..) => {
-                expression.operands().into_iter().for_each(|&operand| self.take_apart(operand));
+                expression.each_operand(|&operand| self.take_apart(operand));
                 self.define(self.id, result, &Targets::anything());
             }
         }

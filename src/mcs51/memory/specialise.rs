@@ -9,8 +9,8 @@ use takt_semantics::rtl::{BlockId, Operand, Operation, Program};
 use super::place::suits_flash;
 use super::pointers::{Pointers, Targets, WIDE};
 use crate::analysis::CallGraph;
-use crate::backend::frames::duplicate;
 use crate::optimise::cost::function_size;
+use crate::optimise::frames::duplicate;
 use crate::options::{Level, Options};
 use crate::pass::Refusal;
 

@@ -87,7 +87,7 @@ impl Run<'_> {
             for instruction in &block.instructions {
                 let results = match instruction.operation {
                     Operation::Compute { result, mut expression } => {
-                        expression.operands_mut().into_iter().for_each(|operand| *operand = resolve(&values, *operand));
+                        expression.each_operand_mut(|operand| *operand = resolve(&values, *operand));
                         vec![constants::evaluate(expression, function.widths[result], self.globals)?]
                     }
                     Operation::Load { result, source, volatile: false } => {

@@ -304,7 +304,7 @@ fn splice(caller: &mut Function, block: BlockId, index: usize, callee: &Function
         let mut copy = original.clone();
         copy.parameters.iter_mut().for_each(&mut rename);
         copy.instructions.iter_mut().for_each(|instruction| rename_results(&mut instruction.operation, &mut rename));
-        copy.operands_mut(|operand| match operand {
+        copy.each_operand_mut(|operand| match operand {
             Operand::Value(value) => rename(value),
             Operand::Address { base, .. } => *base = slots.get(base).copied().unwrap_or(*base),
             Operand::Constant(..) | Operand::Undefined(_) => {}

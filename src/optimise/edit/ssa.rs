@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use takt_semantics::operators::Width;
@@ -34,7 +34,7 @@ impl Substitution {
             function
                 .blocks
                 .values_mut()
-                .for_each(|block| block.operands_mut(|operand| *operand = self.resolve(*operand)));
+                .for_each(|block| block.each_operand_mut(|operand| *operand = self.resolve(*operand)));
         }
     }
 }
@@ -146,7 +146,7 @@ impl Copies {
         };
         block.parameters.iter_mut().for_each(&mut rename);
         block.instructions.iter_mut().for_each(|instruction| rename_results(&mut instruction.operation, &mut rename));
-        block.operands_mut(|operand| {
+        block.each_operand_mut(|operand| {
             if let Some(&name) = operand.as_value().and_then(|value| names.get(&value)) {
                 *operand = name.into();
             }
@@ -164,7 +164,7 @@ impl Copies {
         let flow = remove_unreachable(function);
         let mut users: BTreeMap<Value, Vec<BlockId>> = BTreeMap::new();
         for &block in &flow.order {
-            function.blocks[block].operands(|operand| {
+            function.blocks[block].each_operand(|operand| {
                 if let Operand::Value(value) = *operand
                     && self.definitions.get(&value).is_some_and(|at_end| at_end.get(&block) != Some(operand))
                 {
@@ -180,7 +180,7 @@ impl Copies {
             }
         }
         for (block, code) in function.blocks.iter_mut() {
-            code.operands_mut(|operand| {
+            code.each_operand_mut(|operand| {
                 if let Some(&alias) = operand.as_value().and_then(|value| aliases.get(&(value, block))) {
                     *operand = alias.into();
                 }
@@ -218,13 +218,38 @@ pub fn rename_results(operation: &mut Operation, mut rename: impl FnMut(&mut Val
     }
 }
 
-/// Numbers the values afresh, in their old order, if many have gone. Every analysis takes time for each number.
+/// Numbers the values and the blocks afresh, in their old order, if many have gone. Every analysis takes time for each
+/// number.
 pub fn compact(function: &mut Function) {
+    let (mut blocks, mut values) = (0, 0);
+    for block in function.blocks.values() {
+        let results = block.instructions.iter().map(|instruction| instruction.operation.results().len());
+        (blocks, values) = (blocks + 1, values + block.parameters.len() + results.sum::<usize>());
+    }
+    let is_sparse = |count: usize, bound: usize| 4 * count < 3 * bound;
+    if is_sparse(values, function.widths.len()) {
+        renumber_values(function);
+    }
+    if is_sparse(blocks, function.blocks.bound()) {
+        renumber_blocks(function);
+    }
+}
+
+fn renumber_blocks(function: &mut Function) {
+    let mut old = std::mem::take(&mut function.blocks);
+    let mut names: SecondaryMap<BlockId, Option<BlockId>> = SecondaryMap::with_capacity(old.bound());
+    for id in (0..old.bound()).map(BlockId::new) {
+        names[id] = old.remove(id).map(|block| function.blocks.push(block));
+    }
+    let edges = function.blocks.values_mut().flat_map(|block| block.terminator.edges_mut());
+    for id in edges.map(|edge| &mut edge.target).chain([&mut function.entry]) {
+        *id = names[*id].expect("an edge leads to a block");
+    }
+}
+
+fn renumber_values(function: &mut Function) {
     let homes = homes(function);
     let kept: Vec<Value> = function.widths.keys().filter(|&value| homes[value].is_some()).collect();
-    if 4 * kept.len() >= 3 * function.widths.len() {
-        return;
-    }
     let mut names: SecondaryMap<Value, Option<Value>> = SecondaryMap::with_capacity(function.widths.len());
     let old = std::mem::take(&mut function.widths);
     kept.into_iter().for_each(|value| names[value] = Some(function.widths.push(old[value])));
@@ -232,7 +257,7 @@ pub fn compact(function: &mut Function) {
     for block in function.blocks.values_mut() {
         block.parameters.iter_mut().for_each(rename);
         block.instructions.iter_mut().for_each(|instruction| rename_results(&mut instruction.operation, rename));
-        block.operands_mut(|operand| {
+        block.each_operand_mut(|operand| {
             if let Operand::Value(value) = *operand {
                 // Only a block that is never reached can use a value that has gone.
                 *operand = names[value].map_or(Operand::Undefined(old[value]), Operand::Value);

@@ -129,7 +129,7 @@ impl<'a> Evolution<'a> {
     pub fn emit_first(&self, emitter: &mut Emitter, operand: Operand) -> Operand {
         match self.definitions.expression(operand) {
             Some(mut expression) if !self.loops.is_invariant(operand, self.id) => {
-                expression.operands_mut().into_iter().for_each(|inner| *inner = self.emit_first(emitter, *inner));
+                expression.each_operand_mut(|inner| *inner = self.emit_first(emitter, *inner));
                 emitter.compute(expression, self.definitions.width(operand))
             }
             _ => self.carried(operand).map_or(operand, |carried| carried.first),

@@ -77,7 +77,7 @@ impl Step {
         for &block in blocks {
             let code = &mut function.blocks[block];
             code.instructions.iter_mut().for_each(|instruction| self.absorb(&mut instruction.operation));
-            code.operands_mut(|operand| *operand = if *operand == self.old.into() { back } else { *operand });
+            code.each_operand_mut(|operand| *operand = if *operand == self.old.into() { back } else { *operand });
         }
         function.blocks[blocks[0]].instructions.splice(0..0, instructions);
     }

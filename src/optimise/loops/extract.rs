@@ -60,7 +60,7 @@ pub fn loop_alone(function: &Function, loops: &Loops, id: LoopId) -> (Function, 
     for block in blocks.values_mut() {
         block.parameters.iter_mut().for_each(&mut rename);
         block.instructions.iter_mut().for_each(|instruction| rename_results(&mut instruction.operation, &mut rename));
-        block.operands_mut(|operand| {
+        block.each_operand_mut(|operand| {
             if let Operand::Value(value) = operand {
                 rename(value);
             }

@@ -86,7 +86,7 @@ impl Loops {
             function.blocks[block].terminator.edges()[index].arguments.iter().for_each(&mut see);
         }
         for &block in self.flow.order.iter().filter(|&&block| !self.flow.is_in_loop(block, id)) {
-            function.blocks[block].operands(&mut see);
+            function.blocks[block].each_operand(&mut see);
         }
         found.into_iter().collect()
     }

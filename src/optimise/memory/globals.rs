@@ -66,7 +66,7 @@ pub fn find_unused(program: &mut Program, options: &Options) {
                 _ => true,
             });
             changed |= block.instructions.len() < count;
-            block.operands(|operand| {
+            block.each_operand(|operand| {
                 changed |= matches!(operand, Operand::Address { base, .. } if frozen.contains(base))
             });
         }
@@ -196,7 +196,7 @@ fn replace_by_values(function: &mut Function, scalars: &[(GlobalId, Operand)], c
     }
     function.blocks[function.entry].instructions.splice(0..0, emitter.instructions);
     for block in function.blocks.values_mut() {
-        block.operands_mut(|operand| {
+        block.each_operand_mut(|operand| {
             if let Operand::Address { base, .. } = operand {
                 *base = slot_of.get(base).copied().unwrap_or(*base);
             }

@@ -62,7 +62,7 @@ fn movable(block: &Block, substitution: &Substitution) -> Vec<(usize, Operation)
             Operation::Compute { .. } | Operation::Load { volatile: false, .. } => {}
             _ => break,
         }
-        operation.operands_mut().into_iter().for_each(|operand| *operand = substitution.resolve(*operand));
+        operation.each_operand_mut(|operand| *operand = substitution.resolve(*operand));
         let is_local = |operand: &Operand| operand.as_value().is_some_and(|value| defined.contains(&value));
         let is_free = !operation.operands().into_iter().any(is_local);
         defined.extend(operation.results());

@@ -50,7 +50,7 @@ fn sink(function: &mut Function) -> bool {
             };
             let target = target.unwrap_or(block);
             is_written_later |= writes(&instruction);
-            instruction.operation.operands().into_iter().for_each(|operand| need(&mut needed, operand, target));
+            instruction.operation.each_operand(|operand| need(&mut needed, operand, target));
             if target == block { &mut kept } else { &mut arrivals[target] }.push(instruction);
         }
         instructions.extend(kept.into_iter().rev());

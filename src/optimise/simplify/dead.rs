@@ -21,7 +21,7 @@ pub fn use_counts(function: &Function) -> SecondaryMap<Value, u32> {
     let mut counts = SecondaryMap::new();
     counts.resize(function.widths.len());
     for block in function.blocks.values() {
-        block.operands(|operand| {
+        block.each_operand(|operand| {
             if let Operand::Value(value) = *operand {
                 counts[value] += 1;
             }
@@ -47,7 +47,9 @@ pub fn remove(function: &mut Function) -> bool {
             changed = true;
         }
     }
-    for edge in function.blocks.values_mut().flat_map(|block| block.terminator.edges_mut()) {
+    for edge in
+        function.blocks.values_mut().take_while(|_| !kept.is_empty()).flat_map(|block| block.terminator.edges_mut())
+    {
         if !kept[edge.target].is_empty() {
             retain_by(&mut edge.arguments, &kept[edge.target]);
         }
@@ -69,9 +71,9 @@ fn live_values(function: &Function) -> SecondaryMap<Value, bool> {
     for block in function.blocks.values() {
         for operation in block.instructions.iter().map(|instruction| &instruction.operation) {
             let user = is_removable(operation).then(|| operation.results()[0]);
-            operation.operands().into_iter().for_each(|operand| need(user, operand));
+            operation.each_operand(|operand| need(user, operand));
         }
-        block.terminator.operands().into_iter().for_each(|operand| need(None, operand));
+        block.terminator.each_operand(|operand| need(None, operand));
         for edge in block.terminator.edges() {
             let parameters = &function.blocks[edge.target].parameters;
             parameters.iter().zip(&edge.arguments).for_each(|(&parameter, argument)| need(Some(parameter), argument));

@@ -61,7 +61,7 @@ impl Sweep<'_> {
         self.builder.emitter.instructions.reserve(block.instructions.len());
         for Instruction { place, mut operation } in std::mem::take(&mut block.instructions) {
             self.builder.emitter.place = place;
-            operation.operands_mut().into_iter().for_each(|operand| *operand = self.substitution.resolve(*operand));
+            operation.each_operand_mut(|operand| *operand = self.substitution.resolve(*operand));
             self.operation(operation);
         }
         self.builder.emitter.place = block.place;

@@ -95,7 +95,7 @@ fn evaluate(
     };
     for instruction in &block.instructions {
         let Operation::Compute { result, mut expression } = instruction.operation else { return None };
-        expression.operands_mut().into_iter().for_each(|operand| *operand = known(values, *operand));
+        expression.each_operand_mut(|operand| *operand = known(values, *operand));
         values[result] = Some(constants::evaluate(expression, function.widths[result], &Globals::default())?);
     }
     Some(known(values, *block.terminator.operands()[0]))

@@ -44,7 +44,7 @@ fn make_static(program: &mut Program, choose: impl Fn(&Function) -> BTreeSet<Slo
                 Some(program.globals.push(frame_object(id, function, &contents.name, contents.size, space)));
         }
         for block in function.blocks.values_mut() {
-            block.operands_mut(|operand| {
+            block.each_operand_mut(|operand| {
                 if let Operand::Address { base, .. } = operand
                     && let Base::Slot(slot) = *base
                     && let Some(object) = objects[slot]
@@ -60,7 +60,7 @@ fn make_static(program: &mut Program, choose: impl Fn(&Function) -> BTreeSet<Slo
 fn names_border(function: &Function, globals: &Globals) -> bool {
     let mut found = false;
     for block in function.blocks.values() {
-        block.operands(|operand| {
+        block.each_operand(|operand| {
             found |= matches!(*operand, Operand::Address { base: Base::Global(id), .. } if matches!(globals[id].initial, Initial::Border(_)));
         });
     }
@@ -77,7 +77,7 @@ pub fn duplicate(program: &mut Program, original: FunctionId) -> FunctionId {
         .map(|part| (part, program.globals.push(Global { owner: Some(id), ..program.globals[part].clone() })))
         .collect();
     for block in function.blocks.values_mut() {
-        block.operands_mut(|operand| {
+        block.each_operand_mut(|operand| {
             if let Operand::Address { base: Base::Global(part), .. } = operand {
                 *part = copies.get(part).copied().unwrap_or(*part);
             }
