@@ -4,14 +4,16 @@
 use std::collections::BinaryHeap;
 use std::rc::Rc;
 
-use cranelift_entity::{EntityRef, SecondaryMap};
-use takt_semantics::isa::{Physical, Register, RegisterName, RegisterSet};
+use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
+use takt_semantics::isa::{Physical, RegisterName};
 
 use super::Context;
 use super::constraints::Pinned;
 use super::interference::Graph;
+use super::occupancy::{Neighbours, Occupancy};
 use super::rewrite::Draft;
-use super::webs::{self, Member, WebId, Webs, first_bytes};
+use super::webs::{self, Member, WebId, Webs};
 
 /// Webs with this few choices go first, whatever their priority.
 const SCARCE: u32 = 4;
@@ -24,12 +26,13 @@ const MOST_ASIDE: usize = 4;
 /// A web that has been asked to make way so often in vain is not asked again. One that spans a long function is in the
 /// way of every other, and each attempt takes time with its length.
 const MOST_REFUSALS: u32 = 64;
-const NEIGHBOURS_PER_REFUSAL: usize = 128;
+const NEIGHBOURS_PER_REFUSAL: u32 = 128;
 
-/// A web's registers, and each of their neighbours once for the byte that it meets.
+type Holders = SmallVec<[WebId; 8]>;
+
 struct Members {
     own: Vec<Member>,
-    neighbours: Vec<Member>,
+    neighbours: Neighbours,
 }
 
 struct Colouring<'a> {
@@ -37,8 +40,7 @@ struct Colouring<'a> {
     webs: Webs,
     /// Best first.
     order: Vec<Physical>,
-    /// By register index. A physical register has itself.
-    colours: Vec<Option<Physical>>,
+    occupancy: Occupancy,
     /// The web through which each register has its colour.
     owners: Vec<Option<WebId>>,
     queue: BinaryHeap<(bool, u64, WebId)>,
@@ -46,10 +48,8 @@ struct Colouring<'a> {
     /// The same for moving aside, weighted by the web's neighbours.
     stays: SecondaryMap<WebId, u32>,
     members: SecondaryMap<WebId, Option<Rc<Members>>>,
-    /// By register index and byte: the web that has last listed it as a neighbour.
-    met_by: Vec<[Option<WebId>; 2]>,
-    /// For `holders`, by web and the low bits of a choice. A web is in the way of at most three, in a row.
-    is_listed: Vec<[bool; 4]>,
+    /// For `holders`.
+    is_listed: SecondaryMap<WebId, bool>,
 }
 
 /// The colours by register index; `None` if a register that must have one has none. With `gives_up`, the first register
@@ -66,25 +66,23 @@ pub fn assign(
     let webs = webs::build(context, draft, graph, pinned);
     let mut colouring = Colouring {
         graph,
-        is_listed: vec![[false; 4]; webs.all.len()],
+        is_listed: SecondaryMap::new(),
         webs,
         order,
-        colours: (0..draft.roles.len()).map(|index| Register::from_index(index).as_physical()).collect(),
+        occupancy: Occupancy::new(graph, draft.roles.len()),
         owners: vec![None; draft.roles.len()],
         queue: BinaryHeap::new(),
         refusals: SecondaryMap::new(),
         stays: SecondaryMap::new(),
         members: SecondaryMap::new(),
-        met_by: vec![[None; 2]; draft.roles.len()],
     };
     colouring.webs.roots.clone().into_iter().for_each(|id| colouring.enqueue(id));
     let mut is_complete = true;
     while let Some((.., id)) = colouring.queue.pop() {
         let members = colouring.members(id);
-        let first = colouring.best_free(id, &members).or_else(|| {
-            let holders = colouring.holders(colouring.webs.all[id].class, &members);
-            colouring.move_aside(id, &members, &holders).or_else(|| colouring.make_room(id, &holders))
-        });
+        let first = (colouring.best_free(id, &members))
+            .or_else(|| colouring.move_aside(id, &members))
+            .or_else(|| colouring.make_room(id, &members));
         if let Some(first) = first {
             colouring.paint(id, &members, Some(first));
         } else if let Some(halves) = colouring.webs.all[id].halves() {
@@ -93,7 +91,7 @@ pub fn assign(
         } else if colouring.webs.all[id].is_fixed() {
             return None;
         } else if gives_up {
-            return Some(colouring.colours);
+            return Some(colouring.occupancy.colours);
         } else {
             is_complete = false;
         }
@@ -101,45 +99,29 @@ pub fn assign(
     if is_complete {
         colouring.improve();
     }
-    Some(colouring.colours)
+    Some(colouring.occupancy.colours)
 }
 
 impl Colouring<'_> {
     fn enqueue(&mut self, id: WebId) {
         let web = &self.webs.all[id];
         // The bits of positive floats sort as their values do.
-        self.queue.push((web.class.count() <= SCARCE, web.priority().to_bits(), id));
+        self.queue.push((web.class.count() <= SCARCE, web.priority.to_bits(), id));
     }
 
     fn members(&mut self, id: WebId) -> Rc<Members> {
         let gather = || {
-            let (own, mut neighbours) = (self.webs.members(id), Vec::new());
-            for &(register, distance) in &own {
-                for &other in &self.graph.node(register).neighbours {
-                    if self.met_by[other.index()][usize::from(distance)].replace(id) != Some(id) {
-                        neighbours.push((other, distance));
-                    }
-                }
-            }
-            Rc::new(Members { own, neighbours })
+            let own = self.webs.members(id);
+            Rc::new(Members { neighbours: self.occupancy.neighbours(&own), own })
         };
         self.members[id].get_or_insert_with(gather).clone()
     }
 
     fn paint(&mut self, id: WebId, members: &Members, first: Option<Physical>) {
         for &(register, distance) in &members.own {
-            self.colours[register.index()] = first.map(|first| Physical(first.0 + distance));
+            self.occupancy.paint(register, first.map(|first| Physical(first.0 + distance)));
             self.owners[register.index()] = first.map(|_| id);
         }
-    }
-
-    /// The choices that no coloured neighbour rules out.
-    fn free(&self, id: WebId, members: &Members) -> RegisterSet {
-        let mut taken = [RegisterSet::default(); 2];
-        for &(other, distance) in &members.neighbours {
-            self.colours[other.index()].into_iter().for_each(|colour| taken[usize::from(distance)].insert(colour));
-        }
-        self.webs.all[id].class - taken[0] - first_bytes(taken[1], 1)
     }
 
     /// For each choice of first byte, how many copies it saves.
@@ -147,7 +129,9 @@ impl Colouring<'_> {
         let mut savings = [0.0; Physical::COUNT];
         for &(register, distance) in &members.own {
             for &(partner, weight) in &self.graph.node(register).partners {
-                if let Some(first) = self.colours[partner.index()].and_then(|colour| colour.0.checked_sub(distance)) {
+                if let Some(first) =
+                    self.occupancy.colours[partner.index()].and_then(|colour| colour.0.checked_sub(distance))
+                {
                     savings[usize::from(first)] += weight;
                 }
             }
@@ -155,40 +139,52 @@ impl Colouring<'_> {
         savings
     }
 
+    /// Of the choices that no coloured neighbour rules out, the first that saves most copies.
     fn best_free(&self, id: WebId, members: &Members) -> Option<Physical> {
-        let free = Some(self.free(id, members)).filter(|free| !free.is_empty())?;
-        let savings = self.savings(members);
-        let choices = self.order.iter().copied().filter(|&choice| free.contains(choice));
-        choices.min_by(|left, right| savings[right.index()].total_cmp(&savings[left.index()]))
-    }
-
-    /// For each of these choices of first byte, the webs that are in the way. Sorted.
-    fn holders(&mut self, choices: RegisterSet, members: &Members) -> Vec<(Physical, WebId)> {
-        let mut holders: Vec<(Physical, WebId)> = Vec::new();
-        for &(other, distance) in &members.neighbours {
-            let first = self.colours[other.index()].and_then(|colour| colour.0.checked_sub(distance)).map(Physical);
-            if let Some((first, owner)) = first.filter(|&first| choices.contains(first)).zip(self.owners[other.index()])
-                && !std::mem::replace(&mut self.is_listed[owner.index()][first.index() % 4], true)
+        let (class, savings) = (&self.webs.all[id].class, self.savings(members));
+        let mut best: Option<Physical> = None;
+        for &choice in self.order.iter().filter(|&&choice| class.contains(choice)) {
+            if best.is_none_or(|best| savings[choice.index()] > savings[best.index()])
+                && self.occupancy.all_rivals(&members.neighbours, choice, |_| false)
             {
-                holders.push((first, owner));
+                best = Some(choice);
             }
         }
-        holders.iter().for_each(|(_, owner)| self.is_listed[owner.index()] = [false; 4]);
-        holders.sort_unstable_by_key(|&(first, owner)| u64::from(first.0) << 32 | u64::from(owner.as_u32()));
-        holders
+        best
+    }
+
+    /// The webs in the way of a choice, sorted. `None` if there are more than `most`, or their priorities add up to
+    /// `limit`.
+    fn holders(&mut self, members: &Members, choice: Physical, most: usize, limit: f64) -> Option<Holders> {
+        let (mut holders, mut loss) = (Holders::new(), 0.0);
+        let is_within = self.occupancy.all_rivals(&members.neighbours, choice, |rival| {
+            let owner = self.owners[rival.index()].expect("it has a colour");
+            if !std::mem::replace(&mut self.is_listed[owner], true) {
+                holders.push(owner);
+                loss += self.webs.all[owner].priority;
+            }
+            holders.len() <= most && loss < limit
+        });
+        holders.iter().for_each(|&holder| self.is_listed[holder] = false);
+        is_within.then(|| {
+            holders.sort_unstable();
+            holders
+        })
     }
 
     /// Frees a choice whose few holders can all go to other registers that save them as many copies.
-    fn move_aside(&mut self, id: WebId, members: &Members, holders: &[(Physical, WebId)]) -> Option<Physical> {
-        let mut groups: Vec<&[(Physical, WebId)]> = holders.chunk_by(|left, right| left.0 == right.0).collect();
-        groups.sort_by_key(|group| group.len());
-        let groups = groups.into_iter().take_while(|group| group.len() <= MOST_ASIDE).take(MOST_TRIED);
-        for group in groups {
-            if group.iter().any(|&(_, holder)| self.stays[holder] >= MOST_REFUSALS) {
+    fn move_aside(&mut self, id: WebId, members: &Members) -> Option<Physical> {
+        let choices = self.webs.all[id].class.iter();
+        let mut groups: Vec<(Physical, Holders)> = choices
+            .filter_map(|choice| Some((choice, self.holders(members, choice, MOST_ASIDE, f64::INFINITY)?)))
+            .collect();
+        groups.sort_by_key(|(_, group)| group.len());
+        for (choice, group) in groups.into_iter().take(MOST_TRIED) {
+            if group.iter().any(|&holder| self.stays[holder] >= MOST_REFUSALS) {
                 continue;
             }
-            let (choice, mut homes, mut loss) = (group[0].0, Vec::new(), 0.0);
-            for &(_, holder) in group {
+            let (mut homes, mut loss) = (Vec::new(), 0.0);
+            for holder in group {
                 let own = self.members(holder);
                 let home = self.first_of(&own).expect("holders have colours");
                 self.paint(holder, &own, None);
@@ -208,27 +204,29 @@ impl Colouring<'_> {
             self.paint(id, members, None);
             for (holder, own, home) in &homes {
                 self.paint(*holder, own, Some(*home));
-                self.stays[*holder] += (own.neighbours.len() / NEIGHBOURS_PER_REFUSAL) as u32;
+                self.stays[*holder] += own.neighbours.count() / NEIGHBOURS_PER_REFUSAL;
             }
         }
         None
     }
 
     /// Frees the choice whose holders matter least, if they all matter less than this web.
-    fn make_room(&mut self, id: WebId, holders: &[(Physical, WebId)]) -> Option<Physical> {
-        let priority = self.webs.all[id].priority();
-        let loss = |group: &[(Physical, WebId)]| -> f64 {
-            group.iter().map(|&(_, holder)| self.webs.all[holder].priority()).sum()
-        };
-        let groups = holders.chunk_by(|left, right| left.0 == right.0);
-        let cheapest =
-            groups.min_by(|left, right| loss(left).total_cmp(&loss(right))).filter(|group| loss(group) < priority)?;
-        for &(_, holder) in cheapest {
+    fn make_room(&mut self, id: WebId, members: &Members) -> Option<Physical> {
+        let (mut cheapest, mut least) = (None, self.webs.all[id].priority);
+        for choice in self.webs.all[id].class.iter() {
+            let Some(group) = self.holders(members, choice, usize::MAX, least) else { continue };
+            let loss: f64 = group.iter().map(|&holder| self.webs.all[holder].priority).sum();
+            if loss < least {
+                (cheapest, least) = (Some((choice, group)), loss);
+            }
+        }
+        let (choice, group) = cheapest?;
+        for holder in group {
             let members = self.members(holder);
             self.paint(holder, &members, None);
             self.enqueue(holder);
         }
-        Some(cheapest[0].0)
+        Some(choice)
     }
 
     /// Lets each web move to a register that saves more copies, now that all its partners have colours.
@@ -251,15 +249,14 @@ impl Colouring<'_> {
     }
 
     fn first_of(&self, members: &Members) -> Option<Physical> {
-        self.colours[members.own[0].0.index()].map(|colour| Physical(colour.0 - members.own[0].1))
+        self.occupancy.colours[members.own[0].0.index()].map(|colour| Physical(colour.0 - members.own[0].1))
     }
 
     /// Moves a web, and those in its way to other registers, if that saves copies in all.
     fn try_move(&mut self, id: WebId, members: &Members, choice: Physical) -> Option<()> {
         let mut moving = vec![id];
-        moving.extend(self.holders([choice].into_iter().collect(), members).into_iter().map(|(_, holder)| holder));
-        let may_yield = moving[1..].iter().all(|&holder| self.refusals[holder] < MOST_REFUSALS);
-        (moving.len() <= MOST_MOVED && may_yield).then_some(())?;
+        moving.extend(self.holders(members, choice, MOST_MOVED - 1, f64::INFINITY)?);
+        moving[1..].iter().all(|&holder| self.refusals[holder] < MOST_REFUSALS).then_some(())?;
         let mut homes = Vec::new();
         let mut gain = 0.0;
         for &web in &moving {

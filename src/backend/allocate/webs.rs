@@ -24,6 +24,8 @@ pub struct Web {
     /// The choices for its first byte.
     pub class: RegisterSet,
     pub is_pair: bool,
+    /// A web may take the place of webs with less priority.
+    pub priority: f64,
     /// What spilling it would cost, in accesses.
     worth: f64,
     /// At how many instructions its registers are live.
@@ -40,12 +42,12 @@ enum Parts {
 }
 
 impl Web {
-    /// A web may take the place of webs with less priority.
-    pub fn priority(&self) -> f64 {
-        match self.is_fixed {
-            true => 1e30 * f64::from(1 + u32::from(self.is_pair)) / f64::from(self.class.count() + 1),
-            false => self.worth / f64::from(self.length + 2).sqrt() / if self.is_pair { 2f64.sqrt() } else { 1.0 },
-        }
+    fn new(class: RegisterSet, is_pair: bool, worth: f64, length: u32, is_fixed: bool, parts: Parts) -> Self {
+        let priority = match is_fixed {
+            true => 1e30 * f64::from(1 + u32::from(is_pair)) / f64::from(class.count() + 1),
+            false => worth / f64::from(length + 2).sqrt() / if is_pair { 2f64.sqrt() } else { 1.0 },
+        };
+        Self { class, is_pair, priority, worth, length, is_fixed, parts }
     }
 
     pub fn halves(&self) -> Option<[WebId; 2]> {
@@ -79,7 +81,7 @@ impl Webs {
 }
 
 /// The choices for a pair's first byte, given those for its byte at `distance`.
-pub fn first_bytes(class: RegisterSet, distance: u16) -> RegisterSet {
+fn first_bytes(class: RegisterSet, distance: u16) -> RegisterSet {
     class.iter().filter(|name| name.0 % 2 == distance).map(|name| Physical(name.0 - distance)).collect()
 }
 
@@ -149,7 +151,7 @@ impl Builder<'_> {
         let nodes = || registers.iter().map(|&register| self.graph.node(register));
         let worth = nodes().map(|node| node.uses + (node.accesses - node.uses) * COPY_WORTH).sum();
         let length = nodes().map(|node| node.length).sum();
-        let web = Web { class, is_pair: members.len() == 2, worth, length, is_fixed, parts: Parts::Registers(members) };
+        let web = Web::new(class, members.len() == 2, worth, length, is_fixed, Parts::Registers(members));
         self.groups.push((self.all.push(web), registers));
     }
 
@@ -175,16 +177,11 @@ impl Builder<'_> {
             return;
         }
         let [(one, _), (other, _)] = webs;
-        let web = Web {
-            class: first & second,
-            is_pair,
-            worth: (one.worth + other.worth
-                - saving * if one.is_fixed || other.is_fixed { 1.0 } else { 2.0 * COPY_WORTH })
-            .max(saving * COPY_WORTH / 2.0),
-            length: one.length + other.length,
-            is_fixed: one.is_fixed && other.is_fixed,
-            parts: Parts::Webs(sides.map(|(group, distance)| (self.groups[group].0, distance))),
-        };
+        let saved = saving * if one.is_fixed || other.is_fixed { 1.0 } else { 2.0 * COPY_WORTH };
+        let worth = (one.worth + other.worth - saved).max(saving * COPY_WORTH / 2.0);
+        let parts = Parts::Webs(sides.map(|(group, distance)| (self.groups[group].0, distance)));
+        let web =
+            Web::new(first & second, is_pair, worth, one.length + other.length, one.is_fixed && other.is_fixed, parts);
         let [(small, small_distance), (large, large_distance)] = sides;
         let mut joining = std::mem::take(&mut self.groups[small].1);
         let staying = if large_distance > 0 { &self.groups[large].1[..] } else { &[] };
