@@ -1,8 +1,8 @@
 //! Tries a question on inputs before the solver gets it, which costs far less than a circuit. Most questions have the
-//! answer no, and many of the others have so few inputs that all can be tried.
+//! answer no, and many of the others are plain arithmetic, or have so few inputs that all can be tried.
 
-use super::Operator;
 use super::proof::{Question, Step};
+use super::{Operator, linear};
 
 const LANES: usize = 64;
 const ROUNDS: usize = 4;
@@ -14,7 +14,11 @@ type Lanes = [u16; LANES];
 
 /// Whether the two steps are equal for all inputs, if that shows without the solver.
 pub(super) fn evaluate(question: &Question) -> Option<bool> {
-    if sample(question)? { enumerate(question) } else { Some(false) }
+    match sample(question)? {
+        true if linear::are_equal(question) => Some(true),
+        true => enumerate(question),
+        false => Some(false),
+    }
 }
 
 /// Whether the two steps are equal for every input, if there are few. Each unknown bit is one bit of a counter, whose

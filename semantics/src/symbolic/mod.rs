@@ -2,6 +2,7 @@
 
 mod circuit;
 mod evaluation;
+mod linear;
 mod proof;
 mod term;
 #[cfg(test)]

@@ -31,6 +31,13 @@ use crate::symbolic::{Term, TermId};
 use crate::trace::Malformed;
 
 const MEMORIES: [Key; 3] = [Key::Memory(Space::Data), Key::Memory(Space::External), Key::Memory(Space::Special)];
+/// What is tried if the first walk finds no proof, the cheapest first.
+const LATER_ATTEMPTS: [(Merging, Effort); 4] = [
+    (Merging::AtPauses, Effort::Quick),
+    (Merging::AtJoins, Effort::Thorough),
+    (Merging::AtPauses, Effort::Thorough),
+    (Merging::AtJoins, Effort::Exhaustive),
+];
 
 /// `before` is ERTL or LTL; `after` is the same, or the next IR.
 pub fn check_equivalent(before: &Subject<'_>, after: &Subject<'_>) -> Result<(), Malformed> {
@@ -78,10 +85,10 @@ pub fn check_equivalent(before: &Subject<'_>, after: &Subject<'_>) -> Result<(),
             Walk { subjects: [before, after], routines: [old, new], id, shared, flows, private, preserved, reserved }
                 .run(&constants(before), merging)
         };
-        let outcome = attempt(Merging::AtJoins, Effort::Quick).or_else(|_| attempt(Merging::AtJoins, Effort::Thorough));
-        let last_resort =
-            || attempt(Merging::AtPauses, Effort::Thorough).or_else(|_| attempt(Merging::AtJoins, Effort::Exhaustive));
-        outcome.or_else(|reason| last_resort().map_err(|_| object(old.name, &reason)))
+        attempt(Merging::AtJoins, Effort::Quick).or_else(|reason| {
+            let is_proved = LATER_ATTEMPTS.into_iter().any(|(merging, effort)| attempt(merging, effort).is_ok());
+            if is_proved { Ok(()) } else { Err(object(old.name, &reason)) }
+        })
     })
 }
 

@@ -1,14 +1,14 @@
 //! Guides the walk over a listing: where to merge, and what is worth remembering. None of it is trusted, since
 //! forgetting a value or merging elsewhere can only lose a proof.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::listing::{Listing, Node, NodeId};
 use super::store::Key;
 use super::subject::{Routine, Subject};
-use crate::isa::{Physical, RegisterName, RegisterSet};
+use crate::isa::{Register, RegisterName, RegisterSet};
 
 #[derive(Clone, Default)]
 pub struct Facts {
@@ -136,55 +136,76 @@ fn find_spins(listing: &Listing, flow: &mut Flow, nodes: &[NodeId]) {
     }
 }
 
-/// Walks back from each read to the writes that reach it.
-fn find_live(subject: &Subject<'_>, routine: &Routine<'_>, flow: &mut Flow, nodes: &[NodeId]) {
-    let (listing, set) = (&routine.listing, subject.world.chip.family.instruction_set());
-    let keys = |registers: RegisterSet| registers.iter().map(|register| Key::Register(register.into()));
-    let flags = |mask: u8| (0..8).map(|bit| 1 << bit).filter(move |flag| mask & flag != 0).map(Key::Flag);
-    let mut reads: Vec<(Key, NodeId)> = Vec::new();
-    let mut writes: SecondaryMap<NodeId, (SmallVec<[Key; 3]>, u8)> = SecondaryMap::new();
-    for &id in nodes {
-        let mut read = |keys: &mut dyn Iterator<Item = Key>| reads.extend(keys.map(|key| (key, id)));
-        if let Some(instruction) = listing.nodes[id].instruction() {
-            let (accesses, definition) = (instruction.accesses(), instruction.opcode.definition());
-            read(
-                &mut accesses
-                    .iter()
-                    .filter(|(_, role)| role.reads())
-                    .map(|&(name, _)| Key::Register(name))
-                    .chain(flags(definition.flags_read)),
-            );
-            writes[id] = (
-                accesses.iter().filter(|(_, role)| role.writes()).map(|&(name, _)| Key::Register(name)).collect(),
-                definition.flags_written,
-            );
-        }
-        match &listing.nodes[id] {
-            Node::Table(_) => {
-                read(&mut keys([set.table_index].into_iter().collect()));
-                writes[id] = (keys(subject.world.chip.family.instruction_set().table_registers()).collect(), 0xFF);
-            }
-            Node::Call { arguments, results, .. } => {
-                read(&mut keys(*arguments));
-                writes[id] = (keys(*results).collect(), 0xFF);
-            }
-            Node::Restore(_) => writes[id].0 = keys(routine.convention.preserved).collect(),
-            Node::Return => read(&mut keys(
-                routine.convention.results.iter().flatten().copied().collect::<RegisterSet>()
-                    | routine.convention.preserved,
-            )),
-            Node::Stop => read(&mut keys(set.exit_value.into_iter().collect())),
-            Node::Run { .. } | Node::Mark { .. } | Node::Goto(_) | Node::Branch { .. } => {}
-        }
+/// The registers and flags that a node reads, and those that it writes.
+#[derive(Default)]
+struct Accesses {
+    reads: SmallVec<[Register; 8]>,
+    writes: SmallVec<[Register; 8]>,
+    flags_read: u8,
+    flags_written: u8,
+}
+
+fn accesses(subject: &Subject<'_>, routine: &Routine<'_>, node: &Node) -> Accesses {
+    let (set, convention) = (subject.world.chip.family.instruction_set(), &routine.convention);
+    let mut all = Accesses::default();
+    if let Some(instruction) = node.instruction() {
+        let definition = instruction.opcode.definition();
+        (all.flags_read, all.flags_written) = (definition.flags_read, definition.flags_written);
+        instruction.each_access(|name, role| {
+            _ = role.reads().then(|| all.reads.push(name));
+            _ = role.writes().then(|| all.writes.push(name));
+        });
     }
-    let is_reserved = |key: Key| matches!(key, Key::Register(name) if name.as_physical().is_some_and(|name: Physical| subject.reserved.contains_key(&name)));
-    reads.retain(|&(key, _)| !is_reserved(key));
-    reads.sort_unstable();
-    let mut latest: SecondaryMap<NodeId, Option<Key>> = SecondaryMap::new();
-    for same in reads.chunk_by(|left, right| left.0 == right.0) {
-        let (key, mut pending) = (same[0].0, same.iter().map(|&(_, id)| id).collect::<Vec<NodeId>>());
+    let none = RegisterSet::default();
+    let (reads, writes, flags_written) = match node {
+        Node::Table(_) => ([set.table_index].into_iter().collect(), set.table_registers(), 0xFF),
+        Node::Call { arguments, results, .. } => (*arguments, *results, 0xFF),
+        Node::Restore(_) => (none, convention.preserved, 0),
+        Node::Return => (convention.preserved | convention.results.iter().flatten().copied().collect(), none, 0),
+        Node::Stop => (set.exit_value.into_iter().collect(), none, 0),
+        Node::Run { .. } | Node::Mark { .. } | Node::Goto(_) | Node::Branch { .. } => return all,
+    };
+    all.reads.extend(reads.iter().map(Register::from));
+    Accesses { writes: writes.iter().map(Register::from).collect(), flags_written, ..all }
+}
+
+/// Walks back from each read to the writes that reach it. It goes by blocks, each known by its first node.
+fn find_live(subject: &Subject<'_>, routine: &Routine<'_>, flow: &mut Flow, postorder: &[NodeId]) {
+    let listing = &routine.listing;
+    let flags = |mask: u8| (0..8).map(|bit| 1 << bit).filter(move |flag| mask & flag != 0).map(Key::Flag);
+    let is_reserved = |name: Register| name.as_physical().is_some_and(|name| subject.reserved.contains_key(&name));
+    // For each node: its block, and the flags that it reads and writes.
+    let mut nodes = vec![(listing.entry, 0, 0); listing.nodes.len()];
+    // The writes of each block, and the reads that come before them, for which the bit is set.
+    let mut events: Vec<(Key, bool, NodeId)> = Vec::new();
+    let mut writers: FxHashMap<Register, NodeId> = FxHashMap::default();
+    let (mut block, mut written_flags) = (listing.entry, 0);
+    for (position, &id) in postorder.iter().enumerate().rev() {
+        let goes_on = |from: NodeId| flow[id].predecessors[..] == [from] && listing.nodes[from].successors().len() == 1;
+        if flow[id].starts || !postorder.get(position + 1).copied().is_some_and(goes_on) {
+            (block, written_flags) = (id, 0);
+        }
+        let Accesses { reads, writes, flags_read, flags_written } = accesses(subject, routine, &listing.nodes[id]);
+        let exposed = reads.iter().filter(|&&name| writers.get(&name) != Some(&block) && !is_reserved(name));
+        exposed.for_each(|&name| events.push((Key::Register(name), true, block)));
+        let first_writes = writes.iter().filter(|&&name| writers.insert(name, block) != Some(block));
+        first_writes.for_each(|&name| events.push((Key::Register(name), false, block)));
+        events.extend(flags(flags_read & !written_flags).map(|flag| (flag, true, block)));
+        events.extend(flags(flags_written & !written_flags).map(|flag| (flag, false, block)));
+        written_flags |= flags_written;
+        nodes[id.index()] = (block, flags_read, flags_written);
+    }
+    events.sort_unstable_by_key(|&(key, ..)| key);
+    // The last key that each block was found to write, and to need.
+    let (mut writes, mut needs) = (vec![None; nodes.len()], vec![None; nodes.len()]);
+    let mut pending: Vec<NodeId> = Vec::new();
+    for same in events.chunk_by(|left, right| left.0 == right.0) {
+        let key = same[0].0;
+        for &(_, is_read, block) in same {
+            if is_read { pending.push(block) } else { writes[block.index()] = Some(key) }
+        }
         while let Some(id) = pending.pop() {
-            if latest[id].replace(key) == Some(key) {
+            if needs[id.index()].replace(key) == Some(key) {
                 continue;
             }
             if flow[id].starts {
@@ -192,15 +213,18 @@ fn find_live(subject: &Subject<'_>, routine: &Routine<'_>, flow: &mut Flow, node
             }
             for index in 0..flow[id].predecessors.len() {
                 let before = flow[id].predecessors[index];
-                let is_written = match key {
-                    Key::Flag(mask) => {
-                        flow[before].flags_after |= mask;
-                        writes[before].1 & mask != 0
-                    }
-                    _ => writes[before].0.contains(&key),
-                };
-                pending.extend((!is_written).then_some(before));
+                if let Key::Flag(mask) = key {
+                    flow[before].flags_after |= mask;
+                }
+                let (block, ..) = nodes[before.index()];
+                if writes[block.index()] != Some(key) {
+                    pending.push(block);
+                }
             }
         }
+    }
+    for pair in postorder.windows(2).filter(|pair| nodes[pair[0].index()].0 != pair[0]) {
+        let (_, read, written) = nodes[pair[0].index()];
+        flow[pair[1]].flags_after = flow[pair[0]].flags_after & !written | read;
     }
 }
