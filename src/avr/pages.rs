@@ -10,6 +10,7 @@ use super::MAX_DISPLACEMENT;
 use crate::analysis::{CallGraph, Definitions, Facts, Flow};
 use crate::backend::layout::Contents;
 use crate::options::{Level, Options};
+use crate::parallel;
 use crate::pass::Refusal;
 
 const PAGE: u32 = 256;
@@ -30,7 +31,9 @@ pub fn run(program: &mut Program, options: &Options) -> Result<(), Refusal> {
             (global.alignment, starts[id]) = (global.alignment.max(PAGE), (global.size <= PAGE).then_some(0));
         }
     }
-    program.functions.values_mut().for_each(|function| shorten(function, &starts));
+    if starts.values().any(Option::is_some) {
+        parallel::each(&mut program.functions, |function| shorten(function, &starts));
+    }
     Ok(())
 }
 

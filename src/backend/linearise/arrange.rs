@@ -38,7 +38,7 @@ pub fn choose(function: &Function, options: &Options) -> Vec<Placed> {
     if options.level != Level::Plain {
         plan.improve();
     }
-    plan.price();
+    plan.lay_out();
     let placed = |&index: &usize| Placed { head: heads[index], tests_first: plan.cost_of_end(index).1 };
     plan.order.iter().map(placed).collect()
 }
@@ -63,7 +63,7 @@ struct Stretch {
 struct Plan {
     stretches: Vec<Stretch>,
     order: Vec<usize>,
-    /// By stretch, as of the last pricing.
+    /// By stretch, as last laid out.
     positions: Vec<usize>,
     addresses: Vec<u32>,
     /// The cycles of a branch that is not taken. One that is, and a jump, take two.
@@ -114,6 +114,11 @@ impl Plan {
     }
 
     fn price(&mut self) -> f64 {
+        self.lay_out();
+        self.order.iter().map(|&index| self.cost_of_end(index).0).sum()
+    }
+
+    fn lay_out(&mut self) {
         let mut address = 0;
         for (position, &index) in self.order.iter().enumerate() {
             (self.positions[index], self.addresses[index]) = (position, address);
@@ -124,7 +129,6 @@ impl Plan {
             };
             address += self.stretches[index].bytes + 2 * jumps;
         }
-        self.order.iter().map(|&index| self.cost_of_end(index).0).sum()
     }
 
     fn ways(&self, index: usize) -> &[Way] {
@@ -166,13 +170,12 @@ impl Plan {
                     (self.falling + 2.0) * leaving.1 + 2.0 * passing.1 + JUMP_BYTES * self.byte_weight
                 }
         };
-        let (first, second) = (cost(ways[0], ways[1]), cost(ways[1], ways[0]));
         let leaves_first = match after(1) {
             _ if !is_invertible => !skips,
             next if next == Some(ways[0].0) || next == Some(ways[1].0) => next == Some(ways[1].0),
-            _ => first <= second,
+            _ => cost(ways[0], ways[1]) <= cost(ways[1], ways[0]),
         };
-        (if leaves_first { first } else { second }, leaves_first)
+        (cost(ways[usize::from(!leaves_first)], ways[usize::from(leaves_first)]), leaves_first)
     }
 
     fn improve(&mut self) {
@@ -180,32 +183,32 @@ impl Plan {
         let mut edges: Vec<(usize, Way)> =
             (0..self.order.len()).flat_map(|from| self.ways(from).iter().map(move |&way| (from, way))).collect();
         edges.sort_by(|(_, left), (_, right)| right.1.total_cmp(&left.1));
-        let mut has_improved = true;
-        while std::mem::take(&mut has_improved) {
-            for &(from, (to, _)) in &edges {
-                let moves = self.moves(self.positions[from], self.positions[to]);
-                if moves.is_empty() {
-                    continue;
-                }
-                let mut chosen = None;
-                for (start, middle, end) in moves {
-                    self.order[start..end].rotate_left(middle - start);
-                    let cost = self.price();
-                    if cost < best * (1.0 - 1e-9) {
-                        (best, chosen) = (cost, Some((start, middle, end)));
-                    }
-                    self.order[start..end].rotate_right(middle - start);
-                    work += self.order.len();
-                }
-                if let Some((start, middle, end)) = chosen {
-                    self.order[start..end].rotate_left(middle - start);
-                    has_improved = true;
-                }
-                self.price();
-                if work > MOST_WORK {
-                    return;
-                }
+        // It ends when every edge has been tried on the order as it stands.
+        let mut untried = edges.len();
+        for &(from, (to, _)) in edges.iter().cycle() {
+            if untried == 0 || work > MOST_WORK {
+                return;
             }
+            untried -= 1;
+            let moves = self.moves(self.positions[from], self.positions[to]);
+            if moves.is_empty() {
+                continue;
+            }
+            let mut chosen = None;
+            for (start, middle, end) in moves {
+                self.order[start..end].rotate_left(middle - start);
+                let cost = self.price();
+                if cost < best * (1.0 - 1e-9) {
+                    (best, chosen) = (cost, Some((start, middle, end)));
+                }
+                self.order[start..end].rotate_right(middle - start);
+                work += self.order.len();
+            }
+            if let Some((start, middle, end)) = chosen {
+                self.order[start..end].rotate_left(middle - start);
+                untried = edges.len();
+            }
+            self.lay_out();
         }
     }
 

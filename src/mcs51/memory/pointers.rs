@@ -4,6 +4,8 @@
 //! follow a pointer that is taken apart. Its objects are then *exposed*, and whatever is put together from other
 //! pieces is *wild*: nothing is known of its space, and it may reach any exposed object.
 
+use std::cell::OnceCell;
+
 use cranelift_entity::{EntityRef, SecondaryMap};
 use fixedbitset::FixedBitSet;
 use takt_semantics::data::{FunctionId, GlobalId, Initial, Space, Symbol};
@@ -143,7 +145,7 @@ impl Pointers {
             changed: true,
         };
         pointers.initialise(program);
-        let strides = program.functions.map(|_, function| Strides::of(function));
+        let strides = program.functions.map(|_, _| OnceCell::new());
         while std::mem::take(&mut pointers.changed) {
             for id in calls.bottom_up().rev() {
                 let function = &program.functions[id];
@@ -379,7 +381,7 @@ struct Visitor<'a> {
     calls: &'a CallGraph,
     id: FunctionId,
     function: &'a Function,
-    strides: &'a Strides,
+    strides: &'a OnceCell<Strides>,
 }
 
 impl Visitor<'_> {
@@ -503,7 +505,8 @@ impl Visitor<'_> {
             Expression::Offset(pointer, distance) => {
                 let Some(mut targets) = self.pointer(pointer) else { return };
                 targets.numeric |= pointer.as_constant() == Some(0);
-                self.define(self.id, result, &targets.moved(self.strides.get(distance)));
+                let strides = self.strides.get_or_init(|| Strides::of(self.function));
+                self.define(self.id, result, &targets.moved(strides.get(distance)));
             }
             Expression::Select(condition, then, otherwise) => {
                 self.compare(condition);
