@@ -1,6 +1,7 @@
 //! Gives Takt's work deep stacks, and turns its panics into errors.
 
 use std::cell::{Cell, RefCell};
+use std::hint::black_box;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{LazyLock, Once};
 
@@ -9,6 +10,7 @@ use takt_semantics::trace::Malformed;
 
 /// Passes recurse over the syntax. Only the pages that they touch take memory.
 const STACK_BYTES: usize = 512 << 20;
+const FIRST_HEAP_BYTES: usize = 16 << 20;
 
 thread_local! {
     static IS_CATCHING: Cell<bool> = const { Cell::new(false) };
@@ -19,7 +21,7 @@ thread_local! {
 /// Runs `work`, and whatever it runs in parallel, on threads with deep stacks.
 pub fn with_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     static POOL: LazyLock<Option<ThreadPool>> =
-        LazyLock::new(|| ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().ok());
+        LazyLock::new(|| ThreadPoolBuilder::new().stack_size(STACK_BYTES).start_handler(|_| grow_heap()).build().ok());
     match &*POOL {
         // Another pool's worker would take up more of that pool's jobs while it waits, until its own stack ran out.
         Some(pool) if pool.current_thread_index().is_none() && rayon::current_thread_index().is_some() => {
@@ -30,6 +32,12 @@ pub fn with_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
         // The address space is limited; ordinary programs do not need the depth.
         None => work(),
     }
+}
+
+/// glibc grows a thread's heap by a system call for each page, but keeps what a large block has needed. It takes such a
+/// block from the heap only once one of that size has been freed.
+fn grow_heap() {
+    (0..2).for_each(|_| drop(black_box(Vec::<u8>::with_capacity(FIRST_HEAP_BYTES))));
 }
 
 /// The result of `work`, or what it said as it panicked.
