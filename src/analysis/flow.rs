@@ -182,13 +182,23 @@ impl<B: EntityRef> Flow<B> {
     /// Iterates to a fixed point in reverse postorder, which takes two sweeps unless the graph is irreducible.
     fn find_dominators(&mut self) {
         let entry = self.order[0];
+        // The search that last passed each block. That block lies below the search's result so far.
+        let (mut passed, mut search) = (SecondaryMap::<B, usize>::with_capacity(self.nodes.capacity()), 0);
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for index in 1..self.order.len() {
                 let block = self.order[index];
+                search += 1;
                 let placed =
                     self.distinct_predecessors(block).filter(|&from| from == entry || self.dominator(from).is_some());
-                let dominator = placed.reduce(|left, right| self.common_dominator(left, right));
+                let dominator = placed.reduce(|mut found, mut other| {
+                    while found != other && passed[other] != search {
+                        let later = if self.position(found) > self.position(other) { &mut found } else { &mut other };
+                        passed[*later] = search;
+                        *later = self.dominator(*later).unwrap_or(entry);
+                    }
+                    found
+                });
                 changed |= std::mem::replace(&mut self.nodes[block].dominator, dominator) != dominator;
             }
         }

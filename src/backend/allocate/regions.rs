@@ -21,6 +21,8 @@ const SPARE: usize = 6;
 const COPIES_PER_VISIT: f64 = 2.0;
 /// How many blocks the regions may have in all.
 const MOST_WORK: usize = 20_000;
+/// How many second names there may be beyond one for each register. Else they grow as the square of the function.
+const SPARE_NAMES: usize = 1_000;
 
 /// An edge, as its block and its index there.
 type EdgeId = (BlockId, usize);
@@ -46,11 +48,11 @@ pub fn split(context: &Context<'_>, draft: &mut Draft) {
     let mut renamed: SecondaryMap<BlockId, Vec<Register>> = SecondaryMap::new();
     // On one edge, the copies that leave a region come before those that enter another.
     let mut copies: BTreeMap<EdgeId, [Vec<Statement>; 2]> = BTreeMap::new();
-    let mut work = 0;
+    let (mut work, most_registers) = (0, 2 * draft.roles.len() + SPARE_NAMES);
     for &top in &flow.order[1..] {
         let Some(region) = Region::under(&draft.function, &flow, top) else { continue };
         work += region.blocks.len();
-        if work > MOST_WORK {
+        if work > MOST_WORK || draft.roles.len() > most_registers {
             break;
         }
         if !region.blocks.iter().any(|&block| is_crowded[block]) {

@@ -1,6 +1,8 @@
 //! Simplifies static objects: those that are never written or never read, those whose fields are only used one by one,
 //! and those that only the entry function uses.
 
+use std::cmp::Reverse;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use takt_semantics::chip::Family;
 use takt_semantics::data::{Global, GlobalId, Initial, Relocation, Space};
@@ -174,10 +176,15 @@ pub fn localise(program: &mut Program, options: &Options) {
         let undefined = global.owner.map(|_| Operand::Undefined(width));
         Some((id, undefined.or_else(|| constants::initial_value(&program.globals, id, 0, width))?))
     };
-    let scalars: Vec<(GlobalId, Operand)> = program.globals.iter().filter_map(first_value).collect();
+    let mut scalars: Vec<(GlobalId, Operand)> = program.globals.iter().filter_map(first_value).collect();
     if scalars.is_empty() {
         return;
     }
+    // Most of them would be spilled again, after the allocator has held each against all the others.
+    const MOST_SCALARS: usize = 96;
+    scalars.sort_by_key(|(id, _)| Reverse(mentions[id].accesses.len()));
+    scalars.truncate(MOST_SCALARS);
+    scalars.sort_by_key(|&(id, _)| id);
     let entry = program.entry;
     let (functions, mut context) = Context::split(program, options);
     replace_by_values(&mut functions[entry], &scalars, &context);
