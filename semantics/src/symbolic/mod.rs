@@ -9,4 +9,4 @@ mod term;
 mod tests;
 
 pub use circuit::{Bit, Circuit};
-pub use term::{Operator, Term, TermId, Terms};
+pub use term::{Operator, Samples, Term, TermId, Terms};

@@ -84,7 +84,7 @@ impl Operator {
 }
 
 /// A term's values under a few choices of the unknowns. Terms whose samples differ are not equal.
-pub(super) type Samples = [u16; 16];
+pub type Samples = [u16; 16];
 
 pub(super) type Shape = (Operator, [TermId; 3]);
 

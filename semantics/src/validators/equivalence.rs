@@ -31,6 +31,8 @@ use crate::symbolic::{Term, TermId};
 use crate::trace::Malformed;
 
 const MEMORIES: [Key; 3] = [Key::Memory(Space::Data), Key::Memory(Space::External), Key::Memory(Space::Special)];
+/// A quick walk merges after so many. Else it would run a chain of cases that fall through once from each.
+const JOINS_IN_A_ROW: usize = 12;
 /// What is tried if the first walk finds no proof, the cheapest first.
 const LATER_ATTEMPTS: [(Merging, Effort); 4] = [
     (Merging::AtPauses, Effort::Quick),
@@ -134,14 +136,16 @@ impl Walk<'_> {
         let entry = self.entry(start, constants);
         let mut summaries: FxHashMap<(Point, bool), Summary> = FxHashMap::default();
         let mut stale: BTreeSet<(u32, (Point, bool))> = BTreeSet::new();
+        let most_joins = if self.shared.is_thorough() { usize::MAX } else { JOINS_IN_A_ROW };
         // With each point goes whether it is a join at which the walk has just merged.
         let mut direct = vec![((start, false), entry.clone())];
         while let Some(((point, has_merged), [first, second])) =
             direct.pop().or_else(|| stale.pop_first().map(|(_, key)| (key, summaries[&key].stores.clone())))
         {
             let mut sides = [self.side(0, first), self.side(1, second)];
-            let joins =
-                [0, 1].map(|side| last_join(&self.routines[side].listing, self.flows[side], point[side], !has_merged));
+            let joins = [0, 1].map(|side| {
+                last_join(&self.routines[side].listing, self.flows[side], point[side], !has_merged, most_joins)
+            });
             let mut position = point;
             let mut is_at_joins = false;
             if let (Merging::AtJoins, [Some(first), Some(second)]) = (merging, joins) {

@@ -95,10 +95,10 @@ pub fn straight_on(listing: &Listing, flow: &Flow, id: NodeId) -> Option<NodeId>
     }
 }
 
-/// The last join from `start` to the next pause.
-pub fn last_join(listing: &Listing, flow: &Flow, start: NodeId, counts_start: bool) -> Option<NodeId> {
+/// The last of the first `most` joins from `start` to the next pause.
+pub fn last_join(listing: &Listing, flow: &Flow, start: NodeId, counts_start: bool, most: usize) -> Option<NodeId> {
     let path = std::iter::successors(Some(start), |&id| straight_on(listing, flow, id)).take(listing.nodes.len());
-    path.skip(usize::from(!counts_start)).filter(|&id| flow[id].is_join).last()
+    path.skip(usize::from(!counts_start)).filter(|&id| flow[id].is_join).take(most).last()
 }
 
 /// The two ways advance in turn, until one steps where the other has been.

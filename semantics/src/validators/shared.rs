@@ -6,7 +6,7 @@ use std::cell::RefCell;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::isa::Word;
-use crate::symbolic::{Operator, Term, TermId, Terms};
+use crate::symbolic::{Operator, Samples, Term, TermId, Terms};
 
 /// How many earlier values, with the same samples, a new one is held against.
 const CANDIDATES: usize = 4;
@@ -31,12 +31,12 @@ pub struct Shared {
     pub memories: RefCell<FxHashSet<TermId>>,
     values: RefCell<Values>,
     /// Those of the conditionals so far, by their samples.
-    conditions: RefCell<FxHashMap<[u16; 16], Vec<TermId>>>,
+    conditions: RefCell<FxHashMap<Samples, Vec<TermId>>>,
 }
 
 #[derive(Default)]
 struct Values {
-    by_samples: FxHashMap<[u16; 16], Vec<TermId>>,
+    by_samples: FxHashMap<Samples, Vec<TermId>>,
     /// Each value's representative, and which sides have computed it.
     known: FxHashMap<TermId, (TermId, [bool; 2])>,
 }

@@ -6,7 +6,7 @@
 use rustc_hash::FxHashSet;
 
 use super::store::{Key, Store};
-use crate::symbolic::{TermId, Terms};
+use crate::symbolic::{Samples, TermId, Terms};
 
 /// Before and after the pass.
 pub type Stores = [Store; 2];
@@ -75,8 +75,15 @@ fn unify(terms: &Terms, stores: &mut Stores) {
     known.dedup();
     let is_stranger = |&(_, value): &(Key, TermId)| known.binary_search(&value).is_err();
     let strangers: Vec<(Key, TermId)> = stores[1].values.iter().filter(is_stranger).collect();
+    if strangers.is_empty() {
+        return;
+    }
+    let mut sampled: Vec<(Samples, TermId)> = known.into_iter().map(|value| (terms.samples(value), value)).collect();
+    sampled.sort_unstable();
     for (_, stranger) in strangers {
-        let equal: Vec<TermId> = known.iter().copied().filter(|&value| terms.are_equal(value, stranger)).collect();
+        let samples = terms.samples(stranger);
+        let alike = sampled[sampled.partition_point(|it| it.0 < samples)..].iter().take_while(|it| it.0 == samples);
+        let equal: Vec<TermId> = alike.map(|it| it.1).filter(|&value| terms.are_equal(value, stranger)).collect();
         let Some(&chosen) = equal.first() else { continue };
         let values = stores.iter_mut().flat_map(|store| store.values.iter_mut());
         values.filter(|(_, value)| **value == stranger || equal.contains(value)).for_each(|(_, value)| *value = chosen);
