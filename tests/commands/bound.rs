@@ -60,6 +60,32 @@ fn the_bounds_over_a_byte_of_input_are_the_true_extremes() {
 }
 
 #[test]
+fn a_loop_over_many_cases_has_a_close_bound() {
+    let action = |case: u32| format!("case {case}: port = {case}; {} break;\n", "port++;".repeat(case as usize % 7));
+    let source = |count: &str| {
+        format!(
+            "volatile unsigned char input, port;\nint main(void) {{ for (unsigned i = 0; {count}; i++)\n\
+             switch (input) {{ {} }} return 0; }}",
+            (0..200).map(action).collect::<String>()
+        )
+    };
+    for chip in CHIPS {
+        let project = Project::new(&source("i < 3000"));
+        let compilation = compile(&project.path("a.c"), chip, Level::Speed);
+        let runs: Vec<u64> = (0..7).chain([255]).map(|input| run_on(&compilation, input).0).collect();
+        let query = Query { wanted: Wanted::NoMore, work: Work::QUICK };
+        let found = bound::bound(&compilation, query).unwrap().subject;
+        let (least, most) = (*runs.iter().min().unwrap(), *runs.iter().max().unwrap());
+        assert!((least / 2..=least).contains(&found.min_cycles.unwrap()), "{:?} for {least}", found.min_cycles);
+        assert!((most..=most * 4 / 3).contains(&found.max_cycles.unwrap()), "{:?} for {most}", found.max_cycles);
+        assert_eq!(found.worst_path.iter().map(|step| step.cycles).sum::<u64>(), found.max_cycles.unwrap());
+        let waiting = compile(&Project::new(&source("!port")).path("a.c"), chip, Level::Speed);
+        let query = Query { wanted: Wanted::NoMore, work: Work::QUICK };
+        assert_eq!(bound::bound(&waiting, query).unwrap().subject.max_cycles, None);
+    }
+}
+
+#[test]
 fn runs_with_other_inputs_are_within_their_bounds() {
     let levels = [Level::Speed, Level::Size, Level::Plain].into_iter().cycle();
     let paths = [programs("corpus/bounds"), programs("corpus/firmware"), programs("corpus/examples")].concat();

@@ -248,6 +248,7 @@ impl<'a> Engine<'a> {
         let Turn { origins, again, mut exits } = self.find_invariant(frame, cycle, &start, count.most.min(stated))?;
         count.most = again.as_ref().map_or(0, |again| count.most.min(turns_within(frame, plan, &start, again)));
         let turn = again.as_ref().map(|again| again.path.timers.clone()).unwrap_or_default();
+        let joined = self.clock.joined;
         let last = again.filter(|_| stated != UNBOUNDED && count.most >= stated).map(|mut last| {
             last.path.timers = self.clock.repeated(start.path.timers.clone(), &origins, &turn, stated);
             last.path.case = start.path.case;
@@ -258,7 +259,6 @@ impl<'a> Engine<'a> {
         }
         let optional = Some(count.after(count.least).most).filter(|&most| most != UNBOUNDED);
         let (later, is_unbounded) = self.clock.up_to(&origins, &turn, optional);
-        self.work += 40 * origins.len().pow(2) as u64;
         let allocates = exits.iter().chain(&last).any(|state| state.path.allocated == u32::MAX);
         if is_unbounded || optional.is_none() && exits.is_empty() || allocates && optional.is_none() {
             let turn = turn.span().map_or((0, 0), |span| (span.least, span.most));
@@ -280,6 +280,7 @@ impl<'a> Engine<'a> {
             };
             exit.path.timers = self.clock.then(&before, &origins, &exit.path.timers);
         }
+        self.work += 40 + 2 * (self.clock.joined - joined);
         exits.retain(|exit| !exit.path.timers.is_empty());
         Ok((exits, last.filter(|last| !last.path.timers.is_empty())))
     }
@@ -305,7 +306,7 @@ impl<'a> Engine<'a> {
         let (causes, mut rounds, mut is_final) = (self.outcome.causes.len(), 0, false);
         loop {
             self.outcome.causes.truncate(causes);
-            invariant.path.timers = Timers::starting(&origins);
+            invariant.path.timers = Timers::starting_turn(&origins);
             let mut exits = Arrivals::default();
             let states = self.turn(frame, cycle, vec![invariant.clone()], &mut exits)?;
             let again = Arrival::merged(&states, plan, &mut self.work);

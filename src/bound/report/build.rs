@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::FxHashMap;
 use takt_semantics::costs::{SiteId, SiteKind};
 use takt_semantics::data::FunctionId;
 use takt_semantics::marks::{Label, Mark};
@@ -240,19 +241,13 @@ impl Reporter<'_> {
             } else {
                 Place { column: 0, ..place }
             };
-            ((is_library, place), own.filter(|_| place.is_known()).map_or("start-up".into(), |(id, _)| self.name(id)))
+            ((is_library, place), own.filter(|_| place.is_known()).map(|(id, _)| id))
         };
         let mut passes: BTreeMap<Label, u64> = BTreeMap::new();
-        let mut steps: BTreeMap<(bool, Place), Step> = BTreeMap::new();
-        let mut add = |(key @ (is_library, place), function): ((bool, Place), String), count: u64, cycles: u64| {
-            let step = steps.entry(key).or_insert_with(|| Step {
-                spot: Spot::at(place, self.sources),
-                function,
-                is_library,
-                count: 0,
-                cycles: 0,
-            });
-            (step.count, step.cycles) = (step.count.max(count), step.cycles.saturating_add(cycles));
+        let mut steps: FxHashMap<(bool, Place), (Option<FunctionId>, Usage)> = FxHashMap::default();
+        let mut add = |(key, function): ((bool, Place), Option<FunctionId>), count: u64, cycles: u64| {
+            let (_, usage) = steps.entry(key).or_insert((function, Usage::default()));
+            *usage = Usage { count: usage.count.max(count), cycles: usage.cycles.saturating_add(cycles) };
         };
         for (&id, usage) in slowest {
             let site = &machine.automaton.sites[id];
@@ -286,7 +281,14 @@ impl Reporter<'_> {
                 add(step_of(Some(origin.function), origin.place), count, 0);
             }
         }
-        steps.into_values().filter(|step| step.cycles != 0 || !step.is_library).collect()
+        let mut steps: Vec<_> =
+            steps.into_iter().filter(|((is_library, _), (_, usage))| usage.cycles != 0 || !is_library).collect();
+        steps.sort_unstable_by_key(|&(key, _)| key);
+        let steps = steps.into_iter().map(|((is_library, place), (function, Usage { count, cycles }))| {
+            let function = function.map_or_else(|| "start-up".into(), |id| self.name(id));
+            Step { spot: Spot::at(place, self.sources), function, is_library, count, cycles }
+        });
+        steps.collect()
     }
 
     fn interrupts(&self, schedule: &Schedule) -> Interrupts {

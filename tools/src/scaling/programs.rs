@@ -7,12 +7,14 @@ pub struct Shape {
     pub text: fn(usize) -> String,
 }
 
-pub const SHAPES: [Shape; 6] = [
+pub const SHAPES: [Shape; 8] = [
     Shape { name: "functions", size: 40, text: functions },
     Shape { name: "chain of calls", size: 30, text: chain },
     Shape { name: "one function", size: 120, text: long_function },
     Shape { name: "cases", size: 120, text: cases },
     Shape { name: "returning cases", size: 100, text: returning_cases },
+    Shape { name: "chain of tests", size: 80, text: chain_of_tests },
+    Shape { name: "states", size: 60, text: states },
     Shape { name: "data", size: 1500, text: data },
 ];
 
@@ -92,6 +94,28 @@ fn returning_cases(count: usize) -> String {
     let arms = each(count, |index| format!("    case {}: return x * {} + {index};\n", 3 * index, 1 + index % 5));
     let pick = format!("static unsigned pick(unsigned x)\n{{\n    switch (x) {{\n{arms}    }}\n    return 0;\n}}\n");
     program(&pick, "    selector = pick(selector);\n    selector = pick(selector);\n")
+}
+
+fn chain_of_tests(count: usize) -> String {
+    let tests = each(count, |index| {
+        format!(
+            "    if (x == {} || port == {})\n        port = {};\n    else\n",
+            7 * index,
+            scattered(index),
+            index % 256
+        )
+    });
+    program("", &format!("    unsigned x = selector;\n{tests}        port = 0;\n"))
+}
+
+fn states(count: usize) -> String {
+    let arms = each(count, |index| {
+        let (next, other) = ((index + 1) % count, (5 * index + 2) % count);
+        format!("        case {index}: port = {}; state = port & 1 ? {next} : {other}; break;\n", scattered(index))
+    });
+    let head =
+        "    unsigned state = 0;\n    for (unsigned char round = 0; round < 50; round++)\n        switch (state) {\n";
+    program("", &format!("{head}{arms}        }}\n"))
 }
 
 fn data(count: usize) -> String {
