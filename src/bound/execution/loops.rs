@@ -123,7 +123,9 @@ impl<'a> Engine<'a> {
             if made.is_power_of_two()
                 && let [state] = &group.states[..]
             {
-                group.count = group.count.and(self.turns_left(frame, plan, state, false).counting(group.turns));
+                if group.count.least != group.count.most {
+                    group.count = group.count.and(self.turns_left(frame, plan, state, false).counting(group.turns));
+                }
                 previous = Some(state.clone());
             }
             let left = Count { most: group.count.most.min(last_turn), ..group.count }.after(group.turns);

@@ -15,6 +15,8 @@ pub const STOPPED: u32 = u32::MAX;
 
 /// How many of the states at a block a newcomer is compared with.
 const MAX_COMPARED: usize = 8;
+/// The most states that wait at a block. Each may hold a copy of the memory.
+const MAX_WAITING: usize = 2048;
 
 /// All of a state but the values of its function.
 #[derive(Clone, Default)]
@@ -96,7 +98,8 @@ impl Arrivals {
         let start = self.0[..end].partition_point(|other| other.position > arrival.position);
         let is_full = width == 1 || end - start >= width;
         let mut recent = self.0[start..end].iter_mut().rev().take(MAX_COMPARED);
-        match recent.find(|other| other.path.case == arrival.path.case && (is_full || other.is_same(&arrival))) {
+        let is_like = |other: &Arrival| other.path.case == arrival.path.case && (is_full || other.is_same(&arrival));
+        match recent.find(|other| end - start >= MAX_WAITING || is_like(other)) {
             Some(other) => other.merge(&arrival, plan, work),
             None => {
                 *work += 1 + (self.0.len() - end) as u64 / 8;
