@@ -21,7 +21,7 @@ mod search;
 mod stack;
 mod timers;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use takt_semantics::data::FunctionId;
@@ -52,6 +52,8 @@ pub const BOUNDING: &str = "bound";
 pub enum Wanted<'a> {
     NoMore,
     EveryFunction,
+    /// The same, without the functions' worst paths. Along a chain of calls those grow as its square.
+    Table,
     /// It becomes the subject of the report.
     Function(&'a str),
 }
@@ -99,7 +101,7 @@ pub fn bound(compilation: &Compilation, query: Query<'_>) -> Result<Bounds, Vec<
         Wanted::Function(name) => Some(functions_named(source, &compilation.options.chip, name))
             .filter(|ids| !ids.is_empty())
             .ok_or_else(|| no_function(compilation, name))?,
-        Wanted::NoMore | Wanted::EveryFunction => Vec::new(),
+        Wanted::NoMore | Wanted::EveryFunction | Wanted::Table => Vec::new(),
     };
     let Work(work) = query.work;
     let budgeted = facts
@@ -109,13 +111,16 @@ pub fn bound(compilation: &Compilation, query: Query<'_>) -> Result<Bounds, Vec<
     let mut functions: BTreeMap<FunctionId, Work> =
         budgeted.chain(subjects.iter().copied()).map(|id| (id, query.work)).collect();
     let mut bounds = analyse(compilation, &facts, [work, work / 4].map(Work), |analysis| {
-        let others = source
-            .functions
-            .ids()
-            .filter(|&id| query.wanted == Wanted::EveryFunction && id != source.entry && analysis.is_reached(id));
+        let others = source.functions.ids().filter(|&id| {
+            matches!(query.wanted, Wanted::EveryFunction | Wanted::Table)
+                && id != source.entry
+                && analysis.is_reached(id)
+        });
         let others: Vec<FunctionId> = others.collect();
+        let is_brief = |id: &FunctionId| query.wanted == Wanted::Table && !functions.contains_key(id);
+        let brief: BTreeSet<FunctionId> = others.iter().copied().filter(is_brief).collect();
         others.iter().for_each(|&id| _ = functions.entry(id).or_insert(Work(work / 8 / others.len() as u64)));
-        Reporter { analysis, sources: &compilation.sources }.bounds(&subjects, &functions)
+        Reporter { analysis, sources: &compilation.sources }.bounds(&subjects, &functions, &brief)
     })?;
     bounds.diagnostics.splice(..0, facts.diagnostics);
     Ok(bounds)

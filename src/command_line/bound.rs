@@ -78,7 +78,8 @@ pub fn bound(Bound { files, function, common }: &Bound) -> Result<ExitCode> {
     let compilation = common.compile(files, Plan::default())?;
     let sources = &compilation.sources;
     report(&compilation.messages(), sources);
-    let wanted = function.as_deref().map_or(Wanted::EveryFunction, Wanted::Function);
+    let all = if common.json { Wanted::EveryFunction } else { Wanted::Table };
+    let wanted = function.as_deref().map_or(all, Wanted::Function);
     let Ok(bounds) = search(&compilation, wanted).inspect_err(|errors| report(errors, sources)) else {
         return Ok(ExitCode::FAILURE);
     };

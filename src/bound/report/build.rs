@@ -41,14 +41,23 @@ fn bytes(depth: u32) -> Option<u32> {
 
 impl Reporter<'_> {
     /// `subjects` share one name, and are reported as one. Each of `functions` is bounded with the work given for it.
-    pub fn bounds(&self, subjects: &[FunctionId], functions: &BTreeMap<FunctionId, Work>) -> Bounds {
+    /// Those in `brief` get no worst path.
+    pub fn bounds(
+        &self,
+        subjects: &[FunctionId],
+        functions: &BTreeMap<FunctionId, Work>,
+        brief: &BTreeSet<FunctionId>,
+    ) -> Bounds {
         let analysis = self.analysis;
         let pauses = self.pauses();
         let schedule = Schedule::of(analysis, pauses.iter().any(|&(_, sleeps)| sleeps));
         let mut specifier =
             Specifier::new(analysis, (4 * regions::FUEL / functions.len().max(4) as u32).max(regions::FUEL / 20));
         let mut of_function = |id: FunctionId, work: Work| {
-            let outcome = if analysis.is_reached(id) { analysis.function(id, work) } else { Outcome::default() };
+            let mut outcome = if analysis.is_reached(id) { analysis.function(id, work) } else { Outcome::default() };
+            if brief.contains(&id) {
+                outcome.slowest.clear();
+            }
             Bound { formula: self.formula(&mut specifier, id), ..self.bound(Some(id), &outcome) }
         };
         let functions: BTreeMap<FunctionId, Bound> =
