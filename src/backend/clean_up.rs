@@ -4,7 +4,9 @@ use cranelift_entity::SecondaryMap;
 use smallvec::{SmallVec, smallvec};
 use takt_semantics::chip::Family;
 use takt_semantics::graph::{Action, BlockId, BranchKind, Function, Program, Terminator};
-use takt_semantics::isa::{Constant, Effect, Instruction, Operand, Physical, RegisterName, RegisterSet, Role, Watch};
+use takt_semantics::isa::{
+    Constant, Effect, Instruction, Operand, Physical, RegisterName, RegisterSet, Role, Watch, mcs51,
+};
 
 use super::liveness::{Live, Liveness};
 use super::shape;
@@ -138,6 +140,11 @@ impl<R: RegisterName> Contents<R> {
                     |register: R| self.home_of(register).filter(|&home| !is_written(home)).unwrap_or(register);
                 instruction.operands[position] = operand.map(original, |constant| constant);
             }
+        }
+        // Only two registers can point. If both kept their values for later, none would be left for a virtual pointer.
+        let is_virtual_pointer = |operand: &Operand<R, Constant>| matches!(operand, Operand::Indirect(pointer) if pointer.as_physical().is_none());
+        if instruction.operands.iter().any(is_virtual_pointer) {
+            self.set(mcs51::r(1).into(), None);
         }
         let moves = self.moves(instruction);
         let is_held = |&(target, value): &(R, Value<R>)| {

@@ -146,13 +146,16 @@ impl<'a> Step<'a> {
     }
 }
 
-/// An address for each object that has none yet, clear of those that have.
+/// An address for each object that has none yet, clear of those that have. The 8051's stack starts at an object of no
+/// size, which goes above all that its pointer can reach.
 fn invent_addresses(step: &Step<'_>) -> Addresses {
+    const ABOVE_INTERNAL: u32 = 0x100;
     let mut addresses = Addresses::default();
     let globals = || step.globals().into_iter().flat_map(Globals::iter);
-    let mut next = globals().filter_map(|(_, global)| Some(global.address? + global.size)).fold(0x100, u32::max);
+    let mut next =
+        globals().filter_map(|(_, global)| Some(global.address? + global.size)).fold(ABOVE_INTERNAL, u32::max);
     for (id, global) in globals() {
-        let address = global.address.unwrap_or_else(|| {
+        let address = global.address.or((global.size == 0).then_some(ABOVE_INTERNAL)).unwrap_or_else(|| {
             next = next.next_multiple_of(global.alignment) + global.size;
             next - global.size
         });

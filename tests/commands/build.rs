@@ -169,3 +169,15 @@ fn an_output_that_is_a_link_stays_one() {
     project.takt("build a.c -o link.hex").exits(0);
     assert!(project.path("link.hex").is_symlink() && project.read("real.hex").starts_with(b":"));
 }
+
+#[test]
+fn a_stage_is_shown_whatever_is_still_to_be_placed() {
+    for program in
+        ["corpus/mcs51/arguments_in_both_pointers.c", "corpus/bench/modbus_slave.c", "corpus/bench/lzss_log.c"]
+    {
+        let project = Project::new(&std::fs::read_to_string(program).unwrap());
+        for stage in ["ertl", "ltl", "asm"] {
+            project.takt(&format!("build a.c --mcu 8052 -Os --emit {stage}")).exits(0).prints("main");
+        }
+    }
+}
