@@ -21,7 +21,7 @@ use super::timers::{Configuration, UNBOUNDED};
 pub struct Work(pub u64);
 
 impl Work {
-    /// About a second at most.
+    /// One or two seconds.
     pub const FULL: Self = Self(64_000_000);
     /// For checks that run on many programs.
     pub const QUICK: Self = Self(1_500_000);
