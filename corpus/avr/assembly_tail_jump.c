@@ -1,5 +1,5 @@
 /* Parts: atmega328p */
-/* Naked functions that hold C, and leave by a jump to a function that returns for them. */
+/* Functions that hold C, and leave by a jump to a function that returns for them. */
 #include <stdint.h>
 
 volatile uint8_t steps, choice;
@@ -25,8 +25,17 @@ __attribute__((naked)) static uint8_t chosen(void)
     __asm__ volatile("jmp counted");
 }
 
+static uint8_t ordinary(void)
+{
+    steps += 20;
+    __asm__ volatile("jmp counted");
+    return 0;
+}
+
 int main(void)
 {
+    if (ordinary() != 21)
+        return 3;
     steps = 3;
     if (doubled_and_counted() != 7 || chosen() != 18)
         return 1;

@@ -51,6 +51,7 @@ pub fn instantiate(
         clobbers: findings.clobbers,
         undeclared: findings.undeclared,
         stack_bytes: findings.stack_bytes,
+        calls_back: findings.calls_back,
         obscurity: findings.obscurity,
     })
 }

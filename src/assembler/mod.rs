@@ -29,7 +29,7 @@ use self::macros::Reader;
 pub use self::sections::{Contents, Section};
 use self::symbols::Symbols;
 pub use self::text::{
-    characters, first_reads_r7, is_whole_instruction, jumps_out, labels, mnemonic, statements, words,
+    characters, ends_with_jump, first_reads_r7, is_whole_instruction, jumps_out, labels, mnemonic, statements, words,
 };
 
 /// After this many errors, the rest of the text is not read.

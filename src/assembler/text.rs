@@ -57,6 +57,16 @@ pub fn jumps_out(statements: &[SourceLine], is_gnu: bool) -> Vec<usize> {
     (0..statements.len()).filter(leaves).collect()
 }
 
+/// Whether the lines end with a jump out that no skip, and no branch such as `brne .+4`, can pass over.
+pub fn ends_with_jump(lines: &[SourceLine], is_gnu: bool) -> bool {
+    let all = statements(lines, is_gnu);
+    let is_skip = |line: &SourceLine| ["cpse", "sbic", "sbis", "sbrc", "sbrs"].contains(&&*mnemonic(line));
+    jumps_out(&all, is_gnu)
+        .last()
+        .is_some_and(|&last| last + 1 == all.len() && !all[..last].last().is_some_and(is_skip))
+        && !words(lines, is_gnu).contains(".")
+}
+
 /// Whether the first of these 8051 instructions to name R7 works with what it holds. `None` if none names it.
 pub fn first_reads_r7(lines: &[SourceLine]) -> Option<bool> {
     statements(lines, false).iter().find_map(|statement| {

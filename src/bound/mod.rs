@@ -178,7 +178,7 @@ fn with_model<T: Send>(
     let result = guard::with_deep_stack(|| {
         let _span = tracing::info_span!("pass", name = BOUNDING).entered();
         let whole = || {
-            let model = Model::new(source, options, facts)?;
+            let model = Model::new(source, image, options, facts)?;
             let machine = Machine::new(&options.chip, image, automaton, &model.program);
             Ok(use_it(&model, &machine))
         };

@@ -337,6 +337,24 @@ fn a_handler_in_assembly_includes_the_handler_that_it_jumps_on_to() {
 }
 
 #[test]
+fn assembly_that_calls_a_handler_has_no_bound() {
+    let tick = "#include <avr/interrupt.h>\nvolatile char n;\nISR(INT1_vect) { for (char i = 0; i < 100; i++) n++; }\n";
+    for (caller, source) in [
+        ("main", "int main(void) { __asm__(\"call __vector_2\"); }"),
+        ("INT0_vect", "ISR(INT0_vect) { n = 1; __asm__(\"call __vector_2\"); } int main(void) {}"),
+        (
+            "INT0_vect",
+            "ISR(INT0_vect, ISR_NAKED) { __asm__(\"call __vector_2\\n jmp __vector_2\"); } int main(void) {}",
+        ),
+    ] {
+        let project = Project::new(&format!("{tick}{source}"));
+        let found = project.takt(&format!("bound a.c --function {caller} --json")).json();
+        assert_eq!(found["max_cycles"], Value::Null, "{source}");
+        assert!(found.to_string().contains("this assembly calls C"), "{found}");
+    }
+}
+
+#[test]
 fn interrupts_have_their_latency_load_and_share_of_the_run() {
     let project = Project::new(&HANDLERS.replace("PERIOD", "256"));
     let (found, run) = (project.takt("bound a.c --json").exits(0).json(), project.takt("run a.c --json").json());

@@ -15,7 +15,7 @@ impl Engine<'_> {
         statement: &Statement,
         mut path: Path,
     ) -> Result<Vec<Arrival>, Halt> {
-        if !statement.gates.is_empty() {
+        if self.model.calls_back(statement) {
             return self.abandon(id, Cause::Callback(id), path);
         }
         self.objects_of(id, true).into_iter().for_each(|index| path.memory.forget(index));

@@ -11,7 +11,8 @@ mod slice;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use takt_semantics::chip::Family;
 use takt_semantics::data::{FunctionId, Global, GlobalId, Initial, Space, Symbol};
-use takt_semantics::foreign::Linkage;
+use takt_semantics::foreign::{Linkage, Statement, StatementId};
+use takt_semantics::image::Image;
 use takt_semantics::operators::Width;
 use takt_semantics::rtl::{Base, Block, Edge, Function, Memory as Reference, Operand, Operation, Program, Terminator};
 use takt_semantics::table::Table;
@@ -52,6 +53,8 @@ pub struct Model {
     pub constants: Vec<Cells>,
     pub ranges: Ranges,
     targets: SecondaryMap<GlobalId, Option<Target>>,
+    /// The statements from which a call leads to C in the image.
+    calling_back: Vec<StatementId>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -81,7 +84,7 @@ impl Ranges {
 }
 
 impl Model {
-    pub fn new(labelled: &clight::Program, options: &Options, facts: &Facts) -> Result<Self, Refusal> {
+    pub fn new(labelled: &clight::Program, image: &Image, options: &Options, facts: &Facts) -> Result<Self, Refusal> {
         let mut source = labelled.clone();
         for pass in clight_passes::PASSES.iter().skip_while(|pass| pass.name != LABELLING).skip(1) {
             (pass.run)(&mut source, options)?;
@@ -108,6 +111,7 @@ impl Model {
         }
         let slice = Slice::of(&program, &calls, &aliases, exposed);
         let plans = plan::all(&program, &calls, &aliases, &slice, facts);
+        let calling_back = image.addresses.foreign.fragments().filter(|fragment| fragment.calls_back);
         let mut model = Self {
             limited: plans.iter().filter(|(_, plan)| plan.depth.is_some()).map(|(id, _)| id).collect(),
             plans,
@@ -118,6 +122,7 @@ impl Model {
             constants: Vec::new(),
             ranges: Ranges(ranges),
             targets: SecondaryMap::new(),
+            calling_back: calling_back.map(|fragment| fragment.statement.id).collect(),
             source,
             program,
             calls,
@@ -125,6 +130,11 @@ impl Model {
         };
         model.place_globals();
         Ok(model)
+    }
+
+    /// Whether the assembly may call C. A handler has no gate, so only the image shows a call of one.
+    pub fn calls_back(&self, statement: &Statement) -> bool {
+        !statement.gates.is_empty() || self.calling_back.contains(&statement.id)
     }
 
     fn place_globals(&mut self) {

@@ -60,10 +60,6 @@ fn is_return(line: &SourceLine) -> bool {
     matches!(&*assembler::mnemonic(line), "ret" | "reti")
 }
 
-fn is_skip(line: &SourceLine) -> bool {
-    matches!(&*assembler::mnemonic(line), "cpse" | "sbic" | "sbis" | "sbrc" | "sbrs")
-}
-
 impl Parser<'_, '_> {
     /// `start` is the position of the function's first token. `None` if it has become a routine.
     pub(super) fn finish_function(
@@ -119,7 +115,8 @@ impl Parser<'_, '_> {
                 // Only its callers know the constant.
                 self.check.symbols[symbol].properties.inlining = Inlining::Always;
             }
-            if follows_peer {
+            let text = &self.check.assembly.statements[id].text;
+            if follows_peer || !properties.never_returns && assembler::ends_with_jump(text, true) {
                 self.give_result(id, result, properties, Some(id) == last, function.closing_brace);
             }
         }
@@ -181,8 +178,7 @@ impl Parser<'_, '_> {
         *text = assembler::statements(text, family == Family::Avr);
         let ends_with_return = text.last().is_some_and(is_return);
         let jumps = assembler::jumps_out(text, family == Family::Avr);
-        let ends_with_jump =
-            jumps.last().is_some_and(|&last| last + 1 == text.len() && !text[..last].last().is_some_and(is_skip));
+        let ends_with_jump = assembler::ends_with_jump(text, family == Family::Avr);
         let leaves_early = !jumps.is_empty() || text[..text.len().saturating_sub(1)].iter().any(is_return);
         if let Some(&jump) = jumps.first().filter(|_| is_naked && !is_last && !ends_with_jump) {
             let reason =
