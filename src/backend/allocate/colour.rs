@@ -11,7 +11,7 @@ use takt_semantics::isa::{Physical, RegisterName};
 use super::Context;
 use super::constraints::Pinned;
 use super::interference::Graph;
-use super::occupancy::{Neighbours, Occupancy};
+use super::occupancy::{Occupancy, Rivals};
 use super::rewrite::Draft;
 use super::webs::{self, Member, WebId, Webs};
 
@@ -31,8 +31,8 @@ const NEIGHBOURS_PER_REFUSAL: u32 = 128;
 type Holders = SmallVec<[WebId; 8]>;
 
 struct Members {
-    own: Vec<Member>,
-    neighbours: Neighbours,
+    own: SmallVec<[Member; 4]>,
+    rivals: Rivals,
 }
 
 struct Colouring<'a> {
@@ -69,7 +69,7 @@ pub fn assign(
         is_listed: SecondaryMap::new(),
         webs,
         order,
-        occupancy: Occupancy::new(graph, draft.roles.len()),
+        occupancy: Occupancy::new(draft.roles.len()),
         owners: vec![None; draft.roles.len()],
         queue: BinaryHeap::new(),
         refusals: SecondaryMap::new(),
@@ -112,7 +112,7 @@ impl Colouring<'_> {
     fn members(&mut self, id: WebId) -> Rc<Members> {
         let gather = || {
             let own = self.webs.members(id);
-            Rc::new(Members { neighbours: self.occupancy.neighbours(&own), own })
+            Rc::new(Members { rivals: self.occupancy.rivals(&self.graph.neighbours, &own), own })
         };
         self.members[id].get_or_insert_with(gather).clone()
     }
@@ -145,7 +145,7 @@ impl Colouring<'_> {
         let mut best: Option<Physical> = None;
         for &choice in self.order.iter().filter(|&&choice| class.contains(choice)) {
             if best.is_none_or(|best| savings[choice.index()] > savings[best.index()])
-                && self.occupancy.all_rivals(&members.neighbours, choice, |_| false)
+                && self.occupancy.all_in_way(&members.rivals, choice, |_| false)
             {
                 best = Some(choice);
             }
@@ -157,7 +157,7 @@ impl Colouring<'_> {
     /// `limit`.
     fn holders(&mut self, members: &Members, choice: Physical, most: usize, limit: f64) -> Option<Holders> {
         let (mut holders, mut loss) = (Holders::new(), 0.0);
-        let is_within = self.occupancy.all_rivals(&members.neighbours, choice, |rival| {
+        let is_within = self.occupancy.all_in_way(&members.rivals, choice, |rival| {
             let owner = self.owners[rival.index()].expect("it has a colour");
             if !std::mem::replace(&mut self.is_listed[owner], true) {
                 holders.push(owner);
@@ -204,7 +204,7 @@ impl Colouring<'_> {
             self.paint(id, members, None);
             for (holder, own, home) in &homes {
                 self.paint(*holder, own, Some(*home));
-                self.stays[*holder] += own.neighbours.count() / NEIGHBOURS_PER_REFUSAL;
+                self.stays[*holder] += own.rivals.count() / NEIGHBOURS_PER_REFUSAL;
             }
         }
         None

@@ -1,10 +1,12 @@
 //! Which virtual registers must differ, which would best be the same, and what each is worth.
 
+use smallvec::SmallVec;
 use takt_semantics::ertl::Block;
 use takt_semantics::graph::{Action, Terminator};
 use takt_semantics::isa::{Instruction, Operand, Physical, Register, RegisterName, RegisterSet, Role};
 
 use super::Context;
+use super::neighbours::Neighbours;
 use super::rewrite::{Draft, Extent};
 use crate::backend::liveness::{Live, Liveness};
 use crate::backend::shape::{self, Frequencies};
@@ -12,12 +14,10 @@ use crate::options::Level;
 
 #[derive(Clone, Default)]
 pub struct Node {
-    /// The virtual registers that it must differ from. Sorted.
-    pub neighbours: Vec<Register>,
     /// The physical registers that it cannot have.
     pub blocked: RegisterSet,
     /// The registers that it is copied to or from, with how often.
-    pub partners: Vec<(Register, f64)>,
+    pub partners: SmallVec<[(Register, f64); 2]>,
     /// How often it is accessed; zero if it does not occur.
     pub accesses: f64,
     /// How often by more than a copy to or from a register that could be spilled with it.
@@ -34,8 +34,13 @@ pub struct DoubleCopy {
     pub frequency: f64,
 }
 
+#[derive(Default)]
 pub struct Graph {
     nodes: Vec<Node>,
+    /// The virtual registers that must differ.
+    pub neighbours: Neighbours,
+    /// The same, until all are known.
+    pairs: Vec<[Register; 2]>,
     pub double_copies: Vec<DoubleCopy>,
 }
 
@@ -44,7 +49,7 @@ impl Graph {
         let function = &draft.function;
         let flow = shape::flow(function);
         let (frequencies, liveness) = (Frequencies::of(function, &flow), Liveness::of(function, context.family));
-        let mut graph = Self { nodes: vec![Node::default(); function.register_bound], double_copies: Vec::new() };
+        let mut graph = Self { nodes: vec![Node::default(); function.register_bound], ..Self::default() };
         let mut live = Live::new(function.register_bound);
         for &id in &flow.order {
             let block = &function.blocks[id];
@@ -74,25 +79,8 @@ impl Graph {
             }
             graph.add_double_copies(block, frequency);
         }
-        graph.sort_neighbours();
+        graph.neighbours = Neighbours::of_pairs(&std::mem::take(&mut graph.pairs), function.register_bound);
         graph
-    }
-
-    /// Each edge is listed at both ends, so entering each node in turn in the lists of its neighbours sorts them.
-    fn sort_neighbours(&mut self) {
-        let emptied = |node: &mut Node| {
-            let room = Vec::with_capacity(node.neighbours.len());
-            std::mem::replace(&mut node.neighbours, room)
-        };
-        let unsorted: Vec<Vec<Register>> = self.nodes.iter_mut().map(emptied).collect();
-        for (register, others) in (0..).map(Register::from_index).zip(unsorted) {
-            for other in others {
-                let sorted = &mut self.nodes[other.index()].neighbours;
-                if sorted.last() != Some(&register) {
-                    sorted.push(register);
-                }
-            }
-        }
     }
 
     pub fn node(&self, register: Register) -> &Node {
@@ -134,8 +122,9 @@ impl Graph {
             if !role.writes() {
                 continue;
             }
+            let copied = copy.map(|(_, source)| original(source));
             for &other in live.registers() {
-                if copy.is_none_or(|(_, source)| original(other) != original(source)) {
+                if copied.is_none_or(|copied| original(other) != copied) {
                     self.separate(register, other);
                 }
             }
@@ -154,12 +143,11 @@ impl Graph {
     }
 
     fn separate(&mut self, left: Register, right: Register) {
-        for (one, other) in [(left, right), (right, left)] {
-            match other.as_physical() {
-                _ if one == other || one.as_physical().is_some() => {}
-                Some(physical) => self.nodes[one.index()].blocked.insert(physical),
-                None => self.nodes[one.index()].neighbours.push(other),
-            }
+        match (left.as_physical(), right.as_physical()) {
+            (None, None) if left != right => self.pairs.push([left, right]),
+            (None, Some(physical)) => self.nodes[left.index()].blocked.insert(physical),
+            (Some(physical), None) => self.nodes[right.index()].blocked.insert(physical),
+            _ => {}
         }
     }
 

@@ -8,6 +8,7 @@
 mod colour;
 mod constraints;
 mod interference;
+mod neighbours;
 mod occupancy;
 mod regions;
 mod retreat;

@@ -60,8 +60,7 @@ impl Network {
             let (mut drain, mut neighbours) = (own.uses, Vec::new());
             for &(partner, weight) in own.partners.iter().filter(|(partner, _)| draft.can_spill(*partner)) {
                 // Two that are live together cannot share a slot.
-                let can_follow =
-                    own.neighbours.binary_search(&partner).is_err() && !graph.node(partner).crosses_reentry;
+                let can_follow = !graph.neighbours.has(register, partner) && !graph.node(partner).crosses_reentry;
                 if can_follow && !is_seen[partner.index()] && nodes.len() < MOST_RELATIVES {
                     is_seen[partner.index()] = true;
                     nodes.insert(partner, nodes.len());

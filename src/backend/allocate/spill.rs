@@ -126,16 +126,15 @@ fn choose_slots(graph: &Graph, spilled: &[Register], widest: usize) -> FxHashMap
         let (mut group, mut next) = (vec![seed], 0);
         while let Some(&member) = group.get(next) {
             for &(partner, _) in &graph.node(member).partners {
-                let clashes =
-                    |other: &Register| *other == partner || graph.node(partner).neighbours.binary_search(other).is_ok();
+                let clashes = |other: &Register| *other == partner || graph.neighbours.has(partner, *other);
                 if is_spilled(&partner) && !slots.contains_key(&partner) && !group.iter().any(clashes) {
                     group.push(partner);
                 }
             }
             next += 1;
         }
-        let neighbours = group.iter().flat_map(|&member| &graph.node(member).neighbours);
-        let mut taken: Vec<u32> = neighbours.filter_map(|other| slots.get(other).copied()).collect();
+        let neighbours = group.iter().flat_map(|&member| graph.neighbours.of(member));
+        let mut taken: Vec<u32> = neighbours.filter_map(|other| slots.get(&other).copied()).collect();
         taken.sort_unstable();
         taken.dedup();
         // The bytes of a value have consecutive names. In consecutive slots, one pointer can walk over them.

@@ -2,6 +2,7 @@
 //! most valuable first, so it can come apart at its cheapest seam.
 
 use cranelift_entity::{PrimaryMap, entity_impl};
+use smallvec::{SmallVec, smallvec};
 use takt_semantics::chip::Family;
 use takt_semantics::isa::{Physical, Register, RegisterName, RegisterSet};
 
@@ -36,7 +37,7 @@ pub struct Web {
 }
 
 enum Parts {
-    Registers(Vec<Member>),
+    Registers(SmallVec<[Member; 2]>),
     /// Each with the distance of its first byte.
     Webs([(WebId, u16); 2]),
 }
@@ -66,14 +67,14 @@ pub struct Webs {
 }
 
 impl Webs {
-    pub fn members(&self, id: WebId) -> Vec<Member> {
-        let (mut members, mut pending) = (Vec::new(), vec![(id, 0)]);
+    pub fn members(&self, id: WebId) -> SmallVec<[Member; 4]> {
+        let (mut members, mut pending): (_, SmallVec<[_; 16]>) = (SmallVec::new(), smallvec![(id, 0)]);
         while let Some((id, base)) = pending.pop() {
             match &self.all[id].parts {
                 Parts::Registers(own) => {
-                    members.extend(own.iter().map(|&(register, distance)| (register, base + distance)))
+                    own.iter().for_each(|&(register, distance)| members.push((register, base + distance)))
                 }
-                Parts::Webs(parts) => pending.extend(parts.map(|(part, distance)| (part, base + distance))),
+                Parts::Webs(parts) => parts.iter().for_each(|&(part, distance)| pending.push((part, base + distance))),
             }
         }
         members
@@ -87,8 +88,12 @@ fn first_bytes(class: RegisterSet, distance: u16) -> RegisterSet {
 
 /// Merges along the copies, most frequent first, wherever some register could still hold the result.
 pub fn build(context: &Context<'_>, draft: &Draft, graph: &Graph, pinned: &[Pinned]) -> Webs {
-    let mut builder =
-        Builder { graph, all: PrimaryMap::new(), groups: Vec::new(), places: vec![None; draft.roles.len()] };
+    let mut builder = Builder {
+        graph,
+        all: PrimaryMap::with_capacity(2 * graph.registers().count()),
+        groups: Vec::new(),
+        places: vec![None; draft.roles.len()],
+    };
     let free = |register: Register| context.allocatable - graph.node(register).blocked;
     for operand in pinned {
         let class = match operand.registers[..] {
@@ -99,7 +104,11 @@ pub fn build(context: &Context<'_>, draft: &Draft, graph: &Graph, pinned: &[Pinn
     }
     for register in graph.registers() {
         if builder.places[register.index()].is_none() {
-            builder.add(vec![(register, 0)], free(register), draft.roles[register.index()].extent == Extent::Fixed);
+            builder.add(
+                smallvec![(register, 0)],
+                free(register),
+                draft.roles[register.index()].extent == Extent::Fixed,
+            );
         }
     }
     // Bytes that go to or from a pair together become a pair first, so that this is the last seam to open.
@@ -112,10 +121,11 @@ pub fn build(context: &Context<'_>, draft: &Draft, graph: &Graph, pinned: &[Pinn
             }
         }
     }
+    let mut partners: Vec<(Register, f64)> = Vec::new();
     let mut copies: Vec<(f64, Register, Register)> = Vec::new();
     for register in graph.registers() {
-        let mut partners = graph.node(register).partners.clone();
-        partners.retain(|&(partner, _)| partner > register);
+        partners.clear();
+        partners.extend(graph.node(register).partners.iter().filter(|&&(partner, _)| partner > register));
         partners.sort_by_key(|&(partner, _)| partner);
         for same in partners.chunk_by(|left, right| left.0 == right.0) {
             copies.push((same.iter().map(|(_, weight)| weight).sum(), register, same[0].0));
@@ -137,14 +147,14 @@ struct Builder<'a> {
     graph: &'a Graph,
     all: PrimaryMap<WebId, Web>,
     /// The outermost webs so far, with their members; a group that has joined another is empty.
-    groups: Vec<(WebId, Vec<Register>)>,
+    groups: Vec<(WebId, SmallVec<[Register; 4]>)>,
     /// Each register's group, and its distance from the first byte.
     places: Vec<Option<(usize, u16)>>,
 }
 
 impl Builder<'_> {
-    fn add(&mut self, members: Vec<Member>, class: RegisterSet, is_fixed: bool) {
-        let registers: Vec<Register> = members.iter().map(|&(register, _)| register).collect();
+    fn add(&mut self, members: SmallVec<[Member; 2]>, class: RegisterSet, is_fixed: bool) {
+        let registers: SmallVec<[Register; 4]> = members.iter().map(|&(register, _)| register).collect();
         members
             .iter()
             .for_each(|&(register, distance)| self.places[register.index()] = Some((self.groups.len(), distance)));
@@ -170,8 +180,8 @@ impl Builder<'_> {
             return;
         }
         let is_pair = webs.iter().any(|&(web, distance)| web.is_pair || distance > 0);
-        let [first, second] =
-            webs.map(|(web, distance)| if is_pair { first_bytes(web.class, distance) } else { web.class });
+        let [first, second] = webs
+            .map(|(web, distance)| if is_pair && !web.is_pair { first_bytes(web.class, distance) } else { web.class });
         sides.sort_by_key(|&(group, _)| self.groups[group].1.len());
         if (first & second).is_empty() || self.collide(sides) {
             return;
@@ -200,8 +210,7 @@ impl Builder<'_> {
         self.groups[small].1.iter().any(|&register| {
             let byte = self.places[register.index()].map_or(0, |(_, distance)| distance) + small_distance;
             let rival = byte.checked_sub(large_distance).map(|distance| (large, distance));
-            rival.is_some()
-                && self.graph.node(register).neighbours.iter().any(|other| self.places[other.index()] == rival)
+            rival.is_some() && self.graph.neighbours.of(register).any(|other| self.places[other.index()] == rival)
         })
     }
 }
