@@ -7,11 +7,12 @@ use takt_semantics::data::{FunctionId, Global, Globals, Initial, Space, Symbol};
 use takt_semantics::foreign::{Code, Content, Fragment, Item, Origin, SourceLine, Statement, Term};
 use takt_semantics::isa::{Effect, Opcode, Operand, Physical, Watch, avr, mcs51};
 use takt_semantics::marks::{LabelKind, LabelOrigin, Marks};
+use takt_semantics::source::Place;
 use takt_semantics::trace::Stuck;
 
 use super::instruction::decode_data;
 use super::survey::{core_register, survey};
-use super::{Contents, Leaf, Section, assemble};
+use super::{Contents, Leaf, Section, Unit, assemble};
 
 /// Starts the name of a constant operand that is an address.
 const OPERAND: &str = "__takt_operand_";
@@ -30,9 +31,7 @@ pub fn instantiate(
     constants: Vec<Term>,
     around: &mut Surroundings<'_>,
 ) -> Result<Fragment, Stuck> {
-    let lines =
-        statement.prelude.iter().cloned().chain(statement.text.iter().map(|line| with_constants(line, &constants)));
-    let mut lines: Vec<SourceLine> = lines.collect();
+    let mut lines = lines(statement, &constants);
     let first_global = around.globals.bound();
     let mut code = assemble_statement(statement, &lines, &constants, around)?;
     let mut findings = survey(statement, &code, around.globals, around.chip)?;
@@ -51,9 +50,24 @@ pub fn instantiate(
         clobbers: findings.clobbers,
         undeclared: findings.undeclared,
         stack_bytes: findings.stack_bytes,
-        calls_back: findings.calls_back,
+        calls_handler: findings.calls_handler,
         obscurity: findings.obscurity,
     })
+}
+
+/// The statement's instructions before they are linked. `None` if it has an error, which `instantiate` reports.
+pub fn preview(statement: &Statement, constants: &[Term], chip: &Chip) -> Option<Unit> {
+    read(&lines(statement, constants), statement.place, chip).ok()
+}
+
+fn lines(statement: &Statement, constants: &[Term]) -> Vec<SourceLine> {
+    statement.prelude.iter().cloned().chain(statement.text.iter().map(|line| with_constants(line, constants))).collect()
+}
+
+fn read(lines: &[SourceLine], place: Place, chip: &Chip) -> Result<Unit, Stuck> {
+    let mut unit = assemble(lines, chip, &mut super::NoFiles).map_err(|mut errors| errors.remove(0))?;
+    decode_data(&mut unit.sections[0].code, chip, true, place);
+    Ok(unit)
 }
 
 /// A line of a statement that has no constant inputs, as the assembler is to read it.
@@ -83,8 +97,7 @@ fn assemble_statement(
     constants: &[Term],
     around: &mut Surroundings<'_>,
 ) -> Result<Code, Stuck> {
-    let mut unit = assemble(lines, around.chip, &mut super::NoFiles).map_err(|mut errors| errors.remove(0))?;
-    decode_data(&mut unit.sections[0].code, around.chip, true, statement.place);
+    let unit = read(lines, statement.place, around.chip)?;
     let is_kept = |section: &Section| section.contents != Contents::Dropped && section.code.size() > 0;
     let ids: Vec<_> =
         unit.sections.iter().skip(1).map(|section| is_kept(section).then(|| around.globals.reserve())).collect();

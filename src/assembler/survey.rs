@@ -22,7 +22,7 @@ pub struct Findings {
     pub clobbers: RegisterSet,
     pub undeclared: RegisterSet,
     pub stack_bytes: u32,
-    pub calls_back: bool,
+    pub calls_handler: bool,
     pub obscurity: Option<(Place, String)>,
 }
 
@@ -196,7 +196,7 @@ impl<'a> Walk<'a> {
                 }
                 let parameters: RegisterSet = gate.iter().flat_map(|(_, gate)| gate.parameters.concat()).collect();
                 self.findings.undeclared |= parameters - facts.written;
-                self.findings.calls_back |= point.is_called;
+                self.findings.calls_handler |= point.is_called && gate.is_none();
                 self.leave(item, point, facts);
             }
             // The run has left the program, as for a bootloader.

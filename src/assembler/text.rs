@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use takt_semantics::chip::Family;
 use takt_semantics::foreign::SourceLine;
+use takt_semantics::isa::Effect;
 
 use super::Outcome;
 
@@ -57,13 +58,16 @@ pub fn jumps_out(statements: &[SourceLine], is_gnu: bool) -> Vec<usize> {
     (0..statements.len()).filter(leaves).collect()
 }
 
-/// Whether the lines end with a jump out that no skip, and no branch such as `brne .+4`, can pass over.
-pub fn ends_with_jump(lines: &[SourceLine], is_gnu: bool) -> bool {
+/// Whether the lines end with a jump out that nothing can pass over: no skip, macro, or branch such as `brne .+4`.
+pub fn ends_with_jump(lines: &[SourceLine], family: Family) -> bool {
+    let is_gnu = family == Family::Avr;
     let all = statements(lines, is_gnu);
-    let is_skip = |line: &SourceLine| ["cpse", "sbic", "sbis", "sbrc", "sbrs"].contains(&&*mnemonic(line));
-    jumps_out(&all, is_gnu)
-        .last()
-        .is_some_and(|&last| last + 1 == all.len() && !all[..last].last().is_some_and(is_skip))
+    let runs_on = |name: String| {
+        let mut rows = family.instruction_set().definitions.iter().filter(|row| row.effect != Effect::Skip);
+        rows.any(|row| row.forms.iter().any(|form| form.syntax.split(' ').next() == Some(&name)))
+    };
+    jumps_out(&all, is_gnu).last().is_some_and(|&last| last + 1 == all.len())
+        && all.iter().rev().skip(1).map(mnemonic).find(|name| !name.is_empty()).is_none_or(runs_on)
         && !words(lines, is_gnu).contains(".")
 }
 

@@ -156,8 +156,8 @@ pub fn room(image: &Image, chip: &Chip, routines: &Routines) -> Depth {
 fn obstacle(routines: &Routines, image: &Image) -> Option<(Place, String)> {
     let certificate = &image.certificate;
     let described = |address: u32, what: &str| {
-        let name =
-            certificate.function_at(address).map_or("start-up".into(), |function| format!("`{}`", function.name));
+        let nameless = if image.addresses.foreign.holds(address) { "assembly" } else { "start-up" };
+        let name = certificate.function_at(address).map_or(nameless.into(), |function| format!("`{}`", function.name));
         (certificate.notes.get(&address).map(|notes| notes.place).unwrap_or_default(), format!("{name} {what}"))
     };
     let irregular = routines.all.values().find_map(|routine| routine.irregular);

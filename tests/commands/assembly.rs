@@ -19,6 +19,22 @@ int main(void) {
 }
 
 #[test]
+fn a_function_goes_on_after_a_last_jump_that_is_passed_over() {
+    for (part, text) in [
+        ("atmega328p", r"sez\n breq .+4\n jmp halt"),
+        ("atmega328p", r"ldi r24, 1\n sbrs r24, 0\n 1:\n rjmp halt"),
+        ("atmega328p", r".macro unless bit\n sbrs r24, \\bit\n .endm\n ldi r24, 1\n unless 0\n rjmp halt"),
+        ("8052", r"setb c\n jc .+5\n ljmp _halt"),
+    ] {
+        let source = format!(
+            "volatile char n; void halt(void) {{ for (;;); }}
+            void set(void) {{ __asm__(\"{text}\"); n = 3; }} int main(void) {{ set(); return n - 3; }}"
+        );
+        Project::new(&source).takt(&format!("run --mcu {part} a.c")).exits(0).says("exit 0");
+    }
+}
+
+#[test]
 fn an_error_in_a_file_of_assembly_has_its_line() {
     let project = Project::new("int main(void) { return 0; }").with("b.S", "#define LOW r3\n\nldi LOW, 1\n");
     project.takt("build a.c b.S").exits(1).says("b.S:3:").says("needs a register from r16 to r31 here, not r3");

@@ -351,7 +351,21 @@ fn assembly_that_calls_a_handler_has_no_bound() {
         let found = project.takt(&format!("bound a.c --function {caller} --json")).json();
         assert_eq!(found["max_cycles"], Value::Null, "{source}");
         assert!(found.to_string().contains("this assembly calls C"), "{found}");
+        project.takt("validate a.c").exits(0).prints("stages agree");
     }
+}
+
+#[test]
+fn recursive_assembly_has_no_bound_on_its_stack() {
+    let project = Project::new(
+        r#"__asm__(".global down\n down: dec r24\n breq 1f\n push r24\n rcall down\n pop r24\n 1: ret");
+        void down(char); int main(void) { down(200); }"#,
+    );
+    assert_eq!(project.takt("run a.c --json").json()["stack_bytes"], 599);
+    let found = project.takt("bound a.c --json").json();
+    assert_eq!((&found["stack_bytes"], &found["max_cycles"]), (&Value::Null, &Value::Null));
+    assert!(found.to_string().contains("this assembly is recursive"), "{found}");
+    project.takt("build a.c").exits(0).prints("since assembly is recursive");
 }
 
 #[test]

@@ -165,6 +165,52 @@ fn frames_and_helpers_are_safe_in_three_contexts() {
 }
 
 #[test]
+fn assembly_lets_handlers_nest_however_it_is_spelled() {
+    let nested = |chip: &str, assembly: &str| {
+        let outside = r#"__asm__(".macro again\n sei\n .endm");"#;
+        let source = format!(
+            "{} volatile uint8_t runs, depth;
+            FIRST {{ if (++depth < 3 && runs < 60) {{ runs++; __asm__ volatile({assembly}); for (volatile char i = 0; i < 9; i++); }} off(); depth--; {} }}
+            SECOND {{ }}
+            int main(void) {{ on(); while (runs < 60); off(); }}",
+            if chip == "8052" { "" } else { outside },
+            if chip == "8052" { "EA = 1;" } else { "" },
+        );
+        let project = project(&source);
+        let has_nested = survives(&project, chip, "-O2")["handlers"][1]["nested"].as_u64() > Some(0);
+        let is_foreseen =
+            project.takt(&format!("build a.c --mcu {chip}")).exits(0).output.contains("interrupts itself");
+        assert_eq!(has_nested, is_foreseen, "{assembly}");
+        has_nested
+    };
+    for assembly in [
+        r#""again""#,
+        r#"".word 0x9478""#,
+        r#""in r24, 0x3f $ ori r24, 0x80 $ out 0x3f, r24" ::: "r24""#,
+        r#""ldi r24, 0x80 $ out %0, r24" :: "I"(_SFR_IO_ADDR(SREG)) : "r24""#,
+        r#""rcall 1f $ rjmp 2f $ 1: reti $ 2:""#,
+    ] {
+        assert!(nested("atmega328p", assembly), "{assembly}");
+    }
+    assert!(!nested("atmega328p", r#""in r24, 0x3f $ cli $ out %0, r24" :: "I"(_SFR_IO_ADDR(SREG)) : "r24""#));
+    for assembly in [r#""setb 0xba""#, r#""orl 184, #4""#, r#""lcall 1$\n sjmp 2$\n 1$: reti\n 2$:""#] {
+        assert!(nested("8052", assembly), "{assembly}");
+    }
+    assert!(!nested("8052", r#""clr 0xba""#));
+}
+
+#[test]
+fn a_handler_may_turn_interrupts_on_through_a_pointer() {
+    let project = project(
+        "volatile uint8_t runs; static void set(volatile uint8_t *reg, uint8_t bit) { *reg |= 1 << bit; }
+        FIRST { if (runs < 60) { runs++; set(&SREG, 7); for (volatile char i = 0; i < 9; i++); } }
+        SECOND { }
+        int main(void) { on(); while (runs < 60); off(); }",
+    );
+    assert!(survives(&project, "atmega328p", "-O2")["handlers"][1]["nested"].as_u64() > Some(0));
+}
+
+#[test]
 fn c_may_read_the_status_register_and_the_stack_pointer() {
     always_survives(
         "#ifndef __AVR__\n#define SREG IE\n#endif

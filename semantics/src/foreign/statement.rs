@@ -94,8 +94,8 @@ pub struct Fragment {
     pub undeclared: RegisterSet,
     /// The most bytes that it and the routines that it calls push.
     pub stack_bytes: u32,
-    /// Whether a call of its own can lead to a function or a handler in C.
-    pub calls_back: bool,
+    /// Whether a call of its own can lead to a handler in C, which has no gate.
+    pub calls_handler: bool,
     /// Why the labels cannot tell its time, if they cannot.
     pub obscurity: Option<(Place, String)>,
 }

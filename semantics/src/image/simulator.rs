@@ -233,7 +233,7 @@ impl<'a> Simulator<'a> {
         }
         self.cycles += slot.cycles(flow);
         self.slack += slot.slack(flow);
-        let mut leaving = slot.leaving(flow);
+        let (mut leaving, mut ends_call) = (slot.leaving(flow), false);
         self.address = match flow {
             Flow::Next => slot.next,
             Flow::Skip => slot.after_next,
@@ -252,6 +252,8 @@ impl<'a> Simulator<'a> {
             }
             Flow::Return => {
                 let address = code.address(machine.pop_return_address());
+                ends_call =
+                    self.calls.last().is_some_and(|call| !call.is_interrupt() && call.return_address == address);
                 calls::leave(&mut self.calls, address);
                 leaving = code.returning(address);
                 address
@@ -267,8 +269,8 @@ impl<'a> Simulator<'a> {
             self.controller.release(machine, was_open);
         }
         self.follow_up(opcode, touched);
-        // The interrupted code has passed its marks already.
-        let resumes = flow == Flow::Return && self.leave(is_reti);
+        // The interrupted code has passed its marks already. A handler goes on after a `reti` that it has called.
+        let resumes = flow == Flow::Return && self.leave(is_reti && !ends_call);
         let machine = &mut self.machine;
         if !resumes && (!leaving.is_empty() || !arriving.is_empty()) {
             running::pass(machine, leaving);

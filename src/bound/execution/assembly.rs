@@ -19,7 +19,9 @@ impl Engine<'_> {
             return self.abandon(id, Cause::Callback(id), path);
         }
         self.objects_of(id, true).into_iter().for_each(|index| path.memory.forget(index));
-        let (origins, branch) = self.clock.branches_in_assembly(&path.timers, path.allocated);
+        let Some((origins, branch)) = self.clock.branches_in_assembly(&path.timers, path.allocated) else {
+            return self.abandon(id, Cause::Tangle(id), path);
+        };
         self.work += 8 * origins.len().pow(2) as u64;
         if !branch.is_empty() {
             self.outcome.has_forked = true;

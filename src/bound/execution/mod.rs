@@ -85,9 +85,10 @@ pub enum Cause {
         turn: (u64, u64),
     },
     Recursion(FunctionId),
-    /// The assembly that this function models has a loop, or calls C.
+    /// The assembly that this function models has a loop, calls C, or has too many branches and calls.
     Assembly(FunctionId),
     Callback(FunctionId),
+    Tangle(FunctionId),
     /// The analysis has reached its limit.
     Limit,
 }

@@ -53,8 +53,8 @@ pub struct Model {
     pub constants: Vec<Cells>,
     pub ranges: Ranges,
     targets: SecondaryMap<GlobalId, Option<Target>>,
-    /// The statements from which a call leads to C in the image.
-    calling_back: Vec<StatementId>,
+    /// The statements from which a call leads to a handler, as only the image shows.
+    calling_handlers: Vec<StatementId>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -111,18 +111,19 @@ impl Model {
         }
         let slice = Slice::of(&program, &calls, &aliases, exposed);
         let plans = plan::all(&program, &calls, &aliases, &slice, facts);
-        let calling_back = image.addresses.foreign.fragments().filter(|fragment| fragment.calls_back);
+        let calling_handlers = image.addresses.foreign.fragments().filter(|fragment| fragment.calls_handler);
+        let calling_handlers: Vec<StatementId> = calling_handlers.map(|fragment| fragment.statement.id).collect();
         let mut model = Self {
             limited: plans.iter().filter(|(_, plan)| plan.depth.is_some()).map(|(id, _)| id).collect(),
             plans,
-            effects: effects(&program, &calls, &aliases),
+            effects: effects(&program, &calls, &aliases, &calling_handlers),
             deciding: slice.objects,
             variables: Vec::new(),
             at_reset: Memory::default(),
             constants: Vec::new(),
             ranges: Ranges(ranges),
             targets: SecondaryMap::new(),
-            calling_back: calling_back.map(|fragment| fragment.statement.id).collect(),
+            calling_handlers,
             source,
             program,
             calls,
@@ -132,9 +133,9 @@ impl Model {
         Ok(model)
     }
 
-    /// Whether the assembly may call C. A handler has no gate, so only the image shows a call of one.
+    /// Whether the assembly may call C.
     pub fn calls_back(&self, statement: &Statement) -> bool {
-        !statement.gates.is_empty() || self.calling_back.contains(&statement.id)
+        !statement.gates.is_empty() || self.calling_handlers.contains(&statement.id)
     }
 
     fn place_globals(&mut self) {
@@ -244,7 +245,12 @@ fn isolate_calls(function: &mut Function) {
     }
 }
 
-fn effects(program: &Program, calls: &CallGraph, aliases: &Aliases) -> SecondaryMap<FunctionId, Effects> {
+fn effects(
+    program: &Program,
+    calls: &CallGraph,
+    aliases: &Aliases,
+    calling_handlers: &[StatementId],
+) -> SecondaryMap<FunctionId, Effects> {
     let mut all: SecondaryMap<FunctionId, Effects> = SecondaryMap::new();
     for component in &calls.components {
         let mut effects = Effects::default();
@@ -255,6 +261,10 @@ fn effects(program: &Program, calls: &CallGraph, aliases: &Aliases) -> Secondary
             {
                 effects.reads.add(aliases.exposed());
                 effects.writes.add(aliases.exposed());
+            }
+            if matches!(&function.linkage, Linkage::Assembly(statement) if calling_handlers.contains(&statement.id)) {
+                // The call graph does not have the handlers that it calls.
+                effects.add(&aliases.of_program(program));
             }
             calls.callees(id).iter().for_each(|&callee| effects.add(&all[callee]));
             function.operations().for_each(|operation| add_accesses(aliases, id, function, operation, &mut effects));

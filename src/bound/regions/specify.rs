@@ -309,7 +309,10 @@ impl<'a> Specifier<'a> {
         };
         if matches!(call, Operation::Call { callee, .. } if callee.as_function().is_some_and(is_inline))
             && start != Configuration::LOST
-            && self.clock.branches_in_assembly(&Timers::starting(&[start]), 0).1.is_empty()
+            && self
+                .clock
+                .branches_in_assembly(&Timers::starting(&[start]), 0)
+                .is_some_and(|(_, branch)| branch.is_empty())
         {
             return BTreeMap::from([(start, cycles(0))]);
         }

@@ -502,7 +502,9 @@ impl Reporter<'_> {
             let call = routine.calls().max_by_key(below).filter(|call| below(call) >= total(routine.own));
             let function = if frames.is_empty() { id } else { owner(routine.entry.0) };
             let source = function.filter(|&id| functions.contains(id));
-            let known = || starting(routine.entry.0).map_or("outlined code".into(), |function| function.name.clone());
+            let nameless =
+                if machine.image.addresses.foreign.holds(routine.entry.0) { "assembly" } else { "outlined code" };
+            let known = || starting(routine.entry.0).map_or(nameless.into(), |function| function.name.clone());
             let name =
                 if current == routines.reset { "main".into() } else { source.map_or_else(known, |id| self.name(id)) };
             let place = call

@@ -58,14 +58,14 @@ impl Reporter<'_> {
                         fact,
                     ));
                 }
-                Cause::Callback(id) => {
+                Cause::Callback(id) | Cause::Tangle(id) => {
+                    let what = match cause {
+                        Cause::Callback(_) => "calls C",
+                        _ => "is recursive or has very many branches",
+                    };
                     let place = self.analysis.model.program.functions[id].place;
-                    obstacles.push(self.obstacle(
-                        ObstacleKind::Limit,
-                        place,
-                        "this assembly calls C, which is not followed".into(),
-                        None,
-                    ));
+                    let message = format!("this assembly {what}, which is not followed");
+                    obstacles.push(self.obstacle(ObstacleKind::Limit, place, message, None));
                 }
                 Cause::Limit => {
                     let message = "the analysis reached its limit; `--function` gives one function all of it".into();

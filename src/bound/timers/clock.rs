@@ -165,8 +165,9 @@ impl<'a> Clock<'a> {
         }
     }
 
-    /// The configurations that branches in assembly can lead to from the timers', and one branch from each.
-    pub fn branches_in_assembly(&mut self, timers: &Timers, allocated: u32) -> (Vec<Configuration>, Timers) {
+    /// The configurations that branches in assembly can lead to from the timers', and one branch from each. `None`
+    /// if there are too many, as under recursion.
+    pub fn branches_in_assembly(&mut self, timers: &Timers, allocated: u32) -> Option<(Vec<Configuration>, Timers)> {
         let origins = &self.machine.image.certificate.marks.labels;
         let mut reached = timers.configurations();
         loop {
@@ -184,17 +185,11 @@ impl<'a> Clock<'a> {
             branch.tidy();
             let mut all = Timers::starting(&reached);
             all.add(&branch);
-            // Only a recursion in assembly has so many.
             if reached.len() > MAX_IN_ASSEMBLY {
-                let mut lost = reached.clone();
-                lost.insert(0, Configuration::LOST);
-                lost.dedup();
-                let mut any = Timers::starting(&lost);
-                any.lose();
-                return (lost, any);
+                return None;
             }
             if std::mem::replace(&mut reached, all.configurations()).len() == reached.len() {
-                return (reached, branch);
+                return Some((reached, branch));
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use takt_semantics::chip::{Chip, Family, Series};
 use takt_semantics::clight::{
-    Expression, ExpressionKind, Lvalue, LvalueKind, Program, StatementKind, Type, for_each_statement,
+    Child, Expression, ExpressionKind, Lvalue, LvalueKind, Program, StatementKind, Type, for_each_statement,
 };
 use takt_semantics::data::{Location, Space};
 use takt_semantics::intrinsics::Intrinsic;
@@ -33,12 +33,39 @@ pub fn is_master(program: &Program, master: Gate, lvalue: &Lvalue) -> bool {
     holder.is_some_and(|(byte, bit)| byte == master.location && bit.is_none_or(|bit| 1 << bit == master.mask))
 }
 
+/// Whether some function takes the address of the register that holds the master bit, other than to access it there.
+pub fn is_master_addressed(program: &Program, master: Gate) -> bool {
+    fn has_address(program: &Program, master: Gate, child: Child<'_>) -> bool {
+        match child {
+            Child::Lvalue(lvalue) if fixed_location(program, lvalue).is_some() => false,
+            Child::Expression(Expression { kind: ExpressionKind::Address(lvalue), .. })
+                if is_master(program, master, lvalue) =>
+            {
+                true
+            }
+            Child::Expression(pointer @ Expression { ty: Type::Pointer(_), .. })
+                if constant(pointer) == Some(master.location.address.into()) =>
+            {
+                true
+            }
+            _ => child.children().into_iter().any(|child| has_address(program, master, child)),
+        }
+    }
+    let mut is_addressed = false;
+    for function in program.functions.values() {
+        for_each_statement(&function.body, &mut |statement| {
+            is_addressed |= statement.kind.children().into_iter().any(|child| has_address(program, master, child));
+        });
+    }
+    is_addressed
+}
+
 /// Whether any statement may set the master bit.
 pub fn may_open(program: &Program, chip: &Chip) -> bool {
     let mut opens = false;
     for function in program.functions.values() {
         for_each_statement(&function.body, &mut |statement| {
-            opens |= Powers::of(&statement.kind, chip).opens
+            opens |= Powers::of(program, chip, &statement.kind).opens(chip)
                 || Change::of(program, chip, &statement.kind).iter().any(|change| change.may_set(master(chip)));
         });
     }
@@ -162,6 +189,13 @@ fn registers_of_peripheral(chip: &Chip, vector: &str) -> Vec<Gate> {
     controls.map(|register| Gate { location: register.location, mask: 0xFF }).collect()
 }
 
+/// IPH, EIP, IP2, IP_EX and their like on the 8051, and the registers that choose levels on the newer AVRs.
+pub fn sets_priorities(register: &str) -> bool {
+    let rest = register.strip_prefix("IP").or_else(|| register.strip_prefix("EIP"));
+    rest.is_some_and(|rest| rest.bytes().all(|byte| b"HL0123_EX".contains(&byte)))
+        || ["CPUINT_LVL1VEC", "PMIC_CTRL"].contains(&register)
+}
+
 /// What a write does to one byte of a register.
 #[derive(Clone, Copy, Debug)]
 pub struct Change {
@@ -177,10 +211,7 @@ impl Change {
     /// The writes of a statement to constant addresses.
     pub fn of(program: &Program, chip: &Chip, kind: &StatementKind) -> Vec<Self> {
         let (target, operator, value) = match kind {
-            &StatementKind::Intrinsic(Intrinsic::Interrupts(are_on)) => {
-                let Gate { location, mask } = master(chip);
-                return vec![Self { location, set: if are_on { mask } else { 0 }, kept: !mask, is_constant: true }];
-            }
+            &StatementKind::Intrinsic(Intrinsic::Interrupts(are_on)) => return vec![Self::of_master(chip, are_on)],
             StatementKind::VolatileWrite { target, value } | StatementKind::Assign { target, value } => {
                 (target, None, value)
             }
@@ -206,6 +237,11 @@ impl Change {
             Self { location: Location { address: first.address + index, ..first }, set, kept, is_constant }
         };
         (0..program.size_of(target.ty)).map(of_byte).collect()
+    }
+
+    pub fn of_master(chip: &Chip, is_set: bool) -> Self {
+        let Gate { location, mask } = master(chip);
+        Self { location, set: if is_set { mask } else { 0 }, kept: !mask, is_constant: true }
     }
 
     pub fn may_set(&self, gate: Gate) -> bool {

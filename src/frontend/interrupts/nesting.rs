@@ -6,7 +6,9 @@ use takt_semantics::data::FunctionId;
 use takt_semantics::roots::{Handler, HandlerKind};
 
 use super::assembly::Powers;
-use super::gates::{Change, Gate, Gates, STANDARD_VECTORS, fixed_location, master};
+use super::gates::{
+    Change, Gate, Gates, STANDARD_VECTORS, fixed_location, is_master_addressed, master, sets_priorities,
+};
 use super::points_to::{Contexts, Instance};
 
 /// The 8051's priority register.
@@ -34,6 +36,9 @@ pub fn complete(program: &mut Program, chip: &Chip, contexts: &Contexts, gates: 
         for_each_statement(&program.functions[instance.1].body, &mut |statement| {
             actions[instance.0].add(program, chip, contexts, instance, &statement.kind);
         });
+    }
+    if chip.family == Family::Avr && is_master_addressed(program, master(chip)) {
+        actions.iter_mut().for_each(|by| by.opens |= by.writes_blindly);
     }
     let handlers = program.roots.handlers.clone();
     let is_raised = |handler: &Handler, by: &Actions| {
@@ -78,10 +83,10 @@ impl Actions {
             && target.is_some_and(|target| {
                 fixed_location(program, target).is_none() && contexts.is_numeric(instance, target)
             });
-        let powers = Powers::of(kind, chip);
-        (self.opens, self.raises_any) = (self.opens || powers.opens, self.raises_any || powers.raises);
+        let powers = Powers::of(program, chip, kind);
+        self.raises_any |= powers.raises;
         self.writes_blindly |= powers.enables;
-        for change in Change::of(program, chip, kind) {
+        for change in Change::of(program, chip, kind).into_iter().chain(powers.changes) {
             self.opens |= change.may_set(master(chip)) && !restores;
             if chip.family == Family::Mcs51 && change.location.address == IP {
                 self.raised |= change.set;
@@ -100,11 +105,4 @@ impl Actions {
 
 fn name<'a>(program: &'a Program, lvalue: &Lvalue) -> Option<&'a str> {
     if let LvalueKind::Global(id) = lvalue.kind { Some(&program.globals[id].name) } else { None }
-}
-
-/// IPH, EIP, IP2, IP_EX and their like on the 8051, and the registers that choose levels on the newer AVRs.
-fn sets_priorities(register: &str) -> bool {
-    let rest = register.strip_prefix("IP").or_else(|| register.strip_prefix("EIP"));
-    rest.is_some_and(|rest| rest.bytes().all(|byte| b"HL0123_EX".contains(&byte)))
-        || ["CPUINT_LVL1VEC", "PMIC_CTRL"].contains(&register)
 }

@@ -116,7 +116,7 @@ impl Parser<'_, '_> {
                 self.check.symbols[symbol].properties.inlining = Inlining::Always;
             }
             let text = &self.check.assembly.statements[id].text;
-            if follows_peer || !properties.never_returns && assembler::ends_with_jump(text, true) {
+            if follows_peer || !properties.never_returns && assembler::ends_with_jump(text, Family::Avr) {
                 self.give_result(id, result, properties, Some(id) == last, function.closing_brace);
             }
         }
@@ -178,7 +178,7 @@ impl Parser<'_, '_> {
         *text = assembler::statements(text, family == Family::Avr);
         let ends_with_return = text.last().is_some_and(is_return);
         let jumps = assembler::jumps_out(text, family == Family::Avr);
-        let ends_with_jump = assembler::ends_with_jump(text, family == Family::Avr);
+        let ends_with_jump = assembler::ends_with_jump(text, family);
         let leaves_early = !jumps.is_empty() || text[..text.len().saturating_sub(1)].iter().any(is_return);
         if let Some(&jump) = jumps.first().filter(|_| is_naked && !is_last && !ends_with_jump) {
             let reason =
