@@ -1,7 +1,7 @@
 //! The linker: finds what the program reaches, compiles the library files that this needs, and checks that the files
 //! agree with one another.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::rc::Rc;
 
@@ -88,7 +88,7 @@ pub fn link(reader: &mut Reader, checker: &mut Checker<'_>, chip: &Chip, setting
     assembly::start_up::place_named_objects(linker.checker, &linker.reached.order, settings.model);
     let placements = sections.place(linker.checker, &linker.reached.order);
     linker.check_references(&placements, settings);
-    let unwinding = linker.follow_calls();
+    let unwinding = linker.follow_calls(&handlers.values().copied().collect());
     linker.checker.report.without_errors()?;
 
     Ok(Linked {
@@ -332,7 +332,8 @@ impl Linker<'_, '_> {
     }
 
     /// Returns the functions that a `longjmp` can pass through, and refuses recursion through a placed variable.
-    fn follow_calls(&mut self) -> FxHashSet<Option<SymbolId>> {
+    /// It warns of each handler that a `longjmp` can only leave.
+    fn follow_calls(&mut self, handlers: &BTreeSet<SymbolId>) -> FxHashSet<Option<SymbolId>> {
         let features = |id: Option<SymbolId>| {
             id.and_then(|id| self.checker.function(id)).map_or(Features::default(), |function| function.features)
         };
@@ -349,13 +350,19 @@ impl Linker<'_, '_> {
                 graph.add_edge(nodes[&None], nodes[&Some(id)], ());
             }
         }
-        let mut pending: Vec<_> = graph.node_indices().filter(|&node| features(graph[node]).calls_longjmp).collect();
-        let mut unwinding = FxHashSet::default();
-        while let Some(node) = pending.pop() {
-            if unwinding.insert(graph[node]) {
-                pending.extend(graph.neighbors(node));
+        let leading_to = |has: fn(Features) -> bool| {
+            let mut pending: Vec<_> = graph.node_indices().filter(|&node| has(features(graph[node]))).collect();
+            let mut found = FxHashSet::default();
+            while let Some(node) = pending.pop() {
+                if found.insert(graph[node]) {
+                    pending.extend(graph.neighbors(node));
+                }
             }
-        }
+            found
+        };
+        let (unwinding, landing) = (leading_to(|it| it.calls_longjmp), leading_to(|it| it.calls_setjmp));
+        let left = handlers.iter().filter(|&&id| unwinding.contains(&Some(id)) && !landing.contains(&Some(id)));
+        let left: Vec<Span> = left.filter_map(|&id| Some(self.checker.definition(id)?.span)).collect();
         let recursive = |graph: &DiGraph<Option<SymbolId>, ()>| -> Vec<Features> {
             let is_cycle = |nodes: &Vec<_>| nodes.len() > 1 || graph.contains_edge(nodes[0], nodes[0]);
             kosaraju_scc(graph).into_iter().filter(is_cycle).flatten().map(|node| features(graph[node])).collect()
@@ -364,6 +371,10 @@ impl Linker<'_, '_> {
         // A variable that names a space has one place with SDCC too, so only a recursion that is certain rules it out.
         graph.remove_node(nodes[&None]);
         placed.extend(recursive(&graph).iter().filter_map(|features| features.placed_variable));
+        for span in left {
+            let message = Message::from("this handler may call `longjmp`, which cannot leave a handler");
+            self.checker.report.warn(Warning::JumpFromHandler, span, message.help("set a flag that `main` tests"));
+        }
         for span in placed {
             self.checker.error(
                 span,

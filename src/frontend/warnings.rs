@@ -28,6 +28,7 @@ warnings! {
     ImplicitInt "implicit-int" true,
     IncompatiblePointers "incompatible-pointer-types" true,
     IntConversion "int-conversion" true,
+    JumpFromHandler "longjmp-in-isr" true,
     Literal "literal" true,
     MacroRedefined "macro-redefined" true,
     MaybeUninitialised "maybe-uninitialized" false,

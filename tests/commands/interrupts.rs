@@ -211,6 +211,33 @@ fn a_handler_may_turn_interrupts_on_through_a_pointer() {
 }
 
 #[test]
+fn assembly_in_a_handler_shares_what_it_reaches_through_a_pointer() {
+    let routine = r#"uint8_t *target;
+        __asm__(".global mark, __vector_2 \n mark: __vector_2: push r30 $ push r31 $ lds r30, target $ lds r31, target + 1"
+                "$ st Z, r31 $ pop r31 $ pop r30 $ reti");"#;
+    let main = "int main(void) { uint8_t own = 0; target = &own; on(); while (!own); off(); }";
+    let whole = project(&format!("{routine} {main}"));
+    LEVELS.into_iter().for_each(|level| _ = survives(&whole, "atmega328p", level));
+    let called = routine.replace(", __vector_2", "").replace("__vector_2:", "").replace("reti", "ret");
+    let called = project(&format!("{called} void mark(void); FIRST {{ mark(); }} {main}"));
+    LEVELS.into_iter().for_each(|level| _ = survives(&called, "atmega328p", level));
+}
+
+#[test]
+fn a_longjmp_that_can_only_leave_its_handler_is_reported() {
+    let build = |body: &str| {
+        let source = format!(
+            "#include <setjmp.h>\n jmp_buf back; static void fail(void) {{ longjmp(back, 1); }}
+            FIRST {{ {body} }} int main(void) {{ if (!setjmp(back)) fail(); on(); }}"
+        );
+        project(&source).takt("build a.c -Werror")
+    };
+    build("fail();").exits(1).says("cannot leave a handler");
+    build("if (!setjmp(back)) fail();").exits(0);
+    build("").exits(0);
+}
+
+#[test]
 fn c_may_read_the_status_register_and_the_stack_pointer() {
     always_survives(
         "#ifndef __AVR__\n#define SREG IE\n#endif

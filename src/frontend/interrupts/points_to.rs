@@ -117,12 +117,14 @@ impl Contexts {
         known.map(|index| self.addressed[index]).collect()
     }
 
-    /// The addresses that assembly is given or names, and with a `memory` clobber those that it can find from there.
+    /// The addresses that assembly is given or names. If it has a `memory` clobber, or names an object or a routine,
+    /// also those that it can find from there.
     fn known_to_assembly(&self, instance: Instance, kind: &StatementKind) -> Targets {
         let mut known = Targets::with_capacity(self.addressed.len());
         let StatementKind::Assembly { statement, inputs, mentions, .. } = kind else { return known };
         inputs.iter().chain(mentions).for_each(|value| known.union_with(&self.value(instance, value)));
-        let holders = known.ones().filter(|_| statement.touches_memory).map(|index| self.addressed[index]).collect();
+        let follows = statement.touches_memory || !mentions.is_empty();
+        let holders = known.ones().filter(|_| follows).map(|index| self.addressed[index]).collect();
         self.follow(holders, known)
     }
 
