@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
 use takt_semantics::chip::{Chip, Family};
-use takt_semantics::data::{GlobalId, Globals, Initial, Symbol};
+use takt_semantics::data::{GlobalId, Globals, Initial, Space, Symbol};
 use takt_semantics::foreign::{Code, Item, Origin, Statement, Term};
 use takt_semantics::isa::{Effect, Opcode, Operand, Physical, RegisterSet, Role, avr, mcs51};
 use takt_semantics::source::Place;
@@ -213,6 +213,12 @@ impl<'a> Walk<'a> {
         }
     }
 
+    /// Whether the source has put an object at this direct address, which is then no register.
+    fn is_in_object(&self, address: u32) -> bool {
+        let mut objects = self.globals.values().filter(|global| global.space == Space::Data);
+        objects.any(|global| global.address.is_some_and(|start| (start..start + global.size).contains(&address)))
+    }
+
     /// Takes `facts` past the instruction, and notes what it reads and writes.
     fn account(&mut self, item: &Item, point: Point, facts: &mut Facts) {
         let Some(instruction) = item.instruction() else { return };
@@ -224,7 +230,8 @@ impl<'a> Walk<'a> {
             accesses.extend(core_register(item, operand).map(|register| (register, role)));
             let direct =
                 direct_address(item, operand).filter(|number| family == Family::Mcs51 && (8..0x80).contains(number));
-            self.findings.clobbers |= direct.filter(|_| role.writes()).map(Physical).into_iter().collect();
+            let direct = direct.filter(|&number| role.writes() && !self.is_in_object(number.into()));
+            self.findings.clobbers |= direct.map(Physical).into_iter().collect();
         }
         let hidden = match instruction.opcode {
             Opcode::Avr(avr::Opcode::Elpm | avr::Opcode::ElpmIncrement | avr::Opcode::ElpmImplied) => Some(avr::RAMPZ),

@@ -224,6 +224,40 @@ fn assembly_in_a_handler_shares_what_it_reaches_through_a_pointer() {
 }
 
 #[test]
+fn an_object_is_shared_through_a_register_variable() {
+    for handler in [
+        "FIRST { *target = 1; }",
+        r#"ISR(INT0_vect, ISR_NAKED) { __asm__("push r30 $ push r31 $ movw r30, r4 $ st Z, r31 $ pop r31 $ pop r30 $ reti"); }"#,
+    ] {
+        let project = project(&format!(
+            r#"register uint8_t *target __asm__("r4"); {handler}
+            int main(void) {{ uint8_t own = 0; target = &own; on(); DDRD = PORTD = 4; while (!own); off(); }}"#
+        ));
+        LEVELS
+            .into_iter()
+            .for_each(|level| _ = project.takt(&format!("run a.c {level} --max-cycles 9999")).says("exit 0"));
+    }
+}
+
+#[test]
+fn a_handler_that_assembly_calls_can_be_interrupted() {
+    let source = "volatile uint8_t runs, wrong, zero;
+        FIRST { volatile uint8_t own[4]; uint8_t run = ++runs; own[zero] = run; wrong |= own[zero] != run; }
+        int main(void) { on(); while (runs < 200) __asm__ volatile(CALL); off(); return wrong; }";
+    for (chip, call) in [("atmega328p", r#""call __vector_1""#), ("8052", r#""lcall _first""#)] {
+        let project = project(&source.replace("CALL", call));
+        LEVELS.into_iter().for_each(|level| _ = survives(&project, chip, level));
+    }
+}
+
+#[test]
+fn assembly_may_write_a_placed_object_by_its_number() {
+    let source = r#"volatile __data __at(0x40) uint8_t seen; FIRST { __asm__("mov 0x40, #1"); }
+        int main(void) { seen = 0; on(); while (!seen); off(); }"#;
+    LEVELS.into_iter().for_each(|level| _ = survives(&project(source), "8052", level));
+}
+
+#[test]
 fn a_longjmp_that_can_only_leave_its_handler_is_reported() {
     let build = |body: &str| {
         let source = format!(

@@ -46,8 +46,8 @@ pub struct Statement {
     pub names: BTreeMap<String, Term>,
     /// The functions that it may call, itself or through the routines that it names.
     pub gates: Vec<(FunctionId, Arc<Gate>)>,
-    /// The handlers in C that it may jump on to, if it is a handler itself.
-    pub onward: Vec<FunctionId>,
+    /// The handlers in C that it may call or jump on to.
+    pub handlers: Vec<FunctionId>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -110,6 +110,11 @@ impl Statement {
         inputs.len() == self.inputs.len()
             && self.inputs.iter().zip(inputs).all(fits)
             && self.outputs.iter().map(Vec::len).eq(outputs.iter().copied())
+    }
+
+    /// The handlers that it may end in, if it is a handler itself.
+    pub fn onward(&self) -> &[FunctionId] {
+        if self.is_handler { &self.handlers } else { &[] }
     }
 
     /// The registers that hold its inputs.

@@ -39,7 +39,7 @@ impl Engine<'_> {
         let plan = &self.model.plans[id];
         let values = vec![Values::Any; if plan.returns_values { plan.sliced.results.len() } else { 0 }];
         let mut ends = Arrivals::default();
-        for &handler in &statement.onward {
+        for &handler in statement.onward() {
             self.outcome.has_forked = true;
             for end in self.call(handler, Arrival { position: 0, values: Vec::new(), path: path.clone() })? {
                 ends.add(end, self.mode.width, plan, &mut self.work);

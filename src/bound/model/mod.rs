@@ -275,7 +275,7 @@ fn effects(
     for &handler in &calls.handlers {
         for &model in calls.callees(handler) {
             let Linkage::Assembly(statement) = &program.functions[model].linkage else { continue };
-            for onward in statement.onward.iter().map(|&id| all[id].clone()).collect::<Vec<Effects>>() {
+            for onward in statement.onward().iter().map(|&id| all[id].clone()).collect::<Vec<Effects>>() {
                 [model, handler].into_iter().for_each(|id| all[id].add(&onward));
             }
         }

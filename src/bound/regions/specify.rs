@@ -304,7 +304,7 @@ impl<'a> Specifier<'a> {
             call.operands().into_iter().skip(1).map(|&argument| scope.wrapped(argument)).collect();
         // Assembly with no branch passes no mark, so it is part of the stretch around it, and no call.
         let is_inline = |callee: FunctionId| match &model.program.functions[callee].linkage {
-            Linkage::Assembly(statement) => !model.calls_back(statement) && statement.onward.is_empty(),
+            Linkage::Assembly(statement) => !model.calls_back(statement) && statement.onward().is_empty(),
             _ => false,
         };
         if matches!(call, Operation::Call { callee, .. } if callee.as_function().is_some_and(is_inline))

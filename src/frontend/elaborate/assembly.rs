@@ -54,15 +54,13 @@ impl Program<'_, '_> {
                 );
             }
         }
-        let (mut mentioned, mut gates, mut onward) = (BTreeSet::new(), BTreeMap::new(), Vec::new());
+        let (mut mentioned, mut gates, mut handlers) = (BTreeSet::new(), BTreeMap::new(), Vec::new());
         for symbol in reached {
             if let Ok(Term::Address(Origin::Symbol(Symbol::Global(id)), _)) = self.address_for_assembly(symbol, 0) {
                 mentioned.insert(id);
             }
             gates.extend(self.foreign.gates.get(&symbol).map(|gate| (gate.function, gate.convention.clone())));
-            onward.extend(
-                self.handlers.get(&symbol).filter(|_| draft.is_handler && self.check.foreign(symbol).is_none()),
-            );
+            handlers.extend(self.handlers.get(&symbol).filter(|_| self.check.foreign(symbol).is_none()));
         }
         let mention = |id| Expression {
             ty: Type::Pointer(self.globals[id].space),
@@ -94,7 +92,7 @@ impl Program<'_, '_> {
             is_handler: draft.is_handler,
             names,
             gates: gates.into_iter().collect(),
-            onward,
+            handlers,
         };
         StatementKind::Assembly { statement: Arc::new(statement), outputs, inputs, mentions }
     }

@@ -2,8 +2,8 @@
 //! macros, operands and numbers hide nothing.
 
 use takt_semantics::chip::{Chip, Family};
-use takt_semantics::clight::{Expression, Program, StatementKind};
-use takt_semantics::data::{Location, Space, Symbol};
+use takt_semantics::clight::{Expression, ExpressionKind, Lvalue, LvalueKind, Program, StatementKind};
+use takt_semantics::data::{FunctionId, Initial, Location, Space, Symbol};
 use takt_semantics::foreign::{Input, Item, Origin, Statement, Term};
 use takt_semantics::isa::{Effect, Opcode, Operand, Physical, avr, mcs51};
 use takt_semantics::operators;
@@ -60,6 +60,18 @@ impl Powers {
     pub fn opens(&self, chip: &Chip) -> bool {
         self.changes.iter().any(|change| change.may_set(master(chip)))
     }
+}
+
+/// The handlers in C that it may enter otherwise than an interrupt would: by a call, or with interrupts on.
+pub fn entered_handlers<'a>(program: &Program, kind: &'a StatementKind) -> &'a [FunctionId] {
+    let StatementKind::Assembly { statement, mentions, .. } = kind else { return &[] };
+    let only_jumps = |mention: &Expression| {
+        let ExpressionKind::Address(Lvalue { kind: LvalueKind::Global(id), .. }) = mention.kind else { return true };
+        let Initial::Assembled(code) = &program.globals[id].initial else { return true };
+        let mut opcodes = code.items.iter().filter_map(|item| Some(item.instruction()?.opcode));
+        opcodes.all(|opcode| opcode != avr::Opcode::Sei.into() && opcode.definition().effect != Effect::Call)
+    };
+    if statement.is_handler && mentions.iter().all(only_jumps) { &[] } else { &statement.handlers }
 }
 
 /// The values of the constant inputs, where the source gives them as numbers.

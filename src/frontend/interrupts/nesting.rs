@@ -5,7 +5,7 @@ use takt_semantics::clight::{Lvalue, LvalueKind, Program, StatementKind, for_eac
 use takt_semantics::data::FunctionId;
 use takt_semantics::roots::{Handler, HandlerKind};
 
-use super::assembly::Powers;
+use super::assembly::{Powers, entered_handlers};
 use super::gates::{
     Change, Gate, Gates, STANDARD_VECTORS, fixed_location, is_master_addressed, master, sets_priorities,
 };
@@ -27,6 +27,8 @@ struct Actions {
     /// The standard vectors of the 8051 whose priority it may raise, and whether it may raise any other.
     raised: u8,
     raises_any: bool,
+    /// The handlers that its assembly enters, whatever their priority and whether or not interrupts are on.
+    entered: Vec<FunctionId>,
 }
 
 /// Sets `interrupted_by` and `unhandled` in the program's roots.
@@ -49,9 +51,11 @@ pub fn complete(program: &mut Program, chip: &Chip, contexts: &Contexts, gates: 
         let mut names = handler.vectors.iter().filter_map(|&vector| chip.vectors.name(vector.into()));
         names.any(|name| URGENT_VECTORS.contains(&name))
     };
+    let is_entered = |handler: &Handler| actions.iter().any(|by| by.entered.contains(&handler.function));
     let has_levels = chip.family == Family::Mcs51 || chip.features.series != Series::Classic;
     for (handler, own) in program.roots.handlers.iter_mut().zip(&actions[1..]) {
         let interrupts = |other: &&Handler| match other.function == handler.function {
+            _ if is_entered(handler) || own.entered.contains(&other.function) => true,
             _ if !has_levels => own.opens || handler.kind == HandlerKind::Nesting,
             // It takes a vector of higher priority, or a change of priority on the way.
             true if handler.vectors.len() < 2 => actions[1..].iter().any(|by| is_raised(other, by)),
@@ -84,6 +88,7 @@ impl Actions {
                 fixed_location(program, target).is_none() && contexts.is_numeric(instance, target)
             });
         let powers = Powers::of(program, chip, kind);
+        self.entered.extend(entered_handlers(program, kind));
         self.raises_any |= powers.raises;
         self.writes_blindly |= powers.enables;
         for change in Change::of(program, chip, kind).into_iter().chain(powers.changes) {

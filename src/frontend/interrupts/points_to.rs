@@ -15,6 +15,7 @@ use takt_semantics::clight::{
 use takt_semantics::data::{FunctionId, GlobalId, Initial, Symbol};
 
 use super::gates::{Gate, constant, is_master, master};
+use crate::peers;
 
 /// 0 is `main`, and the handlers follow in the order of the roots.
 pub type Context = usize;
@@ -45,6 +46,8 @@ pub struct Contexts {
     /// What each context may run.
     pub functions: Vec<BTreeSet<FunctionId>>,
     master: Gate,
+    /// Any assembly may then keep addresses in those, which count as hardware.
+    has_register_variables: bool,
     addressed: Vec<Object>,
     indices: FxHashMap<Object, usize>,
     contents: FxHashMap<Object, Targets>,
@@ -57,6 +60,7 @@ impl Contexts {
         let mut contexts = Self {
             functions: starts.map(|id| [id].into()).collect(),
             master: master(chip),
+            has_register_variables: !peers::register_variables(&program.globals, chip.family).is_empty(),
             addressed: Vec::new(),
             indices: FxHashMap::default(),
             contents: FxHashMap::default(),
@@ -123,9 +127,14 @@ impl Contexts {
         let mut known = Targets::with_capacity(self.addressed.len());
         let StatementKind::Assembly { statement, inputs, mentions, .. } = kind else { return known };
         inputs.iter().chain(mentions).for_each(|value| known.union_with(&self.value(instance, value)));
+        self.register_holder().and_then(|holder| self.contents.get(&holder)).inspect(|held| known.union_with(held));
         let follows = statement.touches_memory || !mentions.is_empty();
         let holders = known.ones().filter(|_| follows).map(|index| self.addressed[index]).collect();
         self.follow(holders, known)
+    }
+
+    fn register_holder(&self) -> Option<Object> {
+        self.has_register_variables.then_some(Object::Hardware)
     }
 
     /// Adds to `found` all that the holders lead to.
@@ -190,7 +199,7 @@ impl Contexts {
             StatementKind::Assembly { statement, outputs, .. } => {
                 let mut known = self.known_to_assembly(instance, kind);
                 known.grow_and_insert(NUMBER);
-                let written = self.touched_by_assembly(instance, kind).into_iter();
+                let written = self.touched_by_assembly(instance, kind).into_iter().chain(self.register_holder());
                 let mut holders: Vec<Object> =
                     written.chain(outputs.iter().map(|&id| Object::Local(instance, id))).collect();
                 for &(id, _) in &statement.gates {
