@@ -243,7 +243,7 @@ fn an_object_is_shared_through_a_register_variable() {
 fn a_handler_that_assembly_calls_can_be_interrupted() {
     let source = "volatile uint8_t runs, wrong, zero;
         FIRST { volatile uint8_t own[4]; uint8_t run = ++runs; own[zero] = run; wrong |= own[zero] != run; }
-        int main(void) { on(); while (runs < 200) __asm__ volatile(CALL); off(); return wrong; }";
+        int main(void) { uint8_t own = zero + 7; on(); while (runs < 200) __asm__ volatile(CALL); off(); return wrong | own - 7; }";
     for (chip, call) in [("atmega328p", r#""call __vector_1""#), ("8052", r#""lcall _first""#)] {
         let project = project(&source.replace("CALL", call));
         LEVELS.into_iter().for_each(|level| _ = survives(&project, chip, level));

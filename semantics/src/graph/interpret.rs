@@ -148,6 +148,7 @@ impl<R: RegisterName> Interpreter<R> {
                     Onward::Again => self.position -= 1,
                     Onward::Call(callee) => {
                         self.previous -= 1;
+                        self.interruptions.note_call(callee, machine, self.activations.len());
                         self.call(Some(callee))?;
                     }
                     Onward::Done => {}

@@ -20,7 +20,8 @@ pub(super) struct Interruptions {
 struct Interruption {
     /// How many calls were active.
     depth: usize,
-    position: usize,
+    /// `None` if assembly has called the handler.
+    position: Option<usize>,
     flags: u8,
     bytes: Vec<u8>,
 }
@@ -82,14 +83,25 @@ impl Interruptions {
         depth: usize,
         position: usize,
     ) -> Result<FunctionId, String> {
+        self.save(machine, depth, Some(position));
+        self.roots.function_at(vector)
+    }
+
+    /// A handler that assembly calls keeps all that it would keep for an interrupt.
+    pub fn note_call(&mut self, callee: FunctionId, machine: &mut Machine, depth: usize) {
+        if self.roots.handler(callee).is_some() {
+            self.save(machine, depth, None);
+        }
+    }
+
+    fn save(&mut self, machine: &mut Machine, depth: usize, position: Option<usize>) {
         let mut bytes: Vec<u8> = self.registers.iter().map(|&name| *machine.register(name)).collect();
         bytes.extend(self.cells.iter().map(|&location| machine.cell(location).map_or(0, |cell| *cell)));
         self.open.push(Interruption { depth, position, flags: *machine.flags(), bytes });
         self.constants.iter().for_each(|&(name, value)| *machine.register(name) = value);
-        self.roots.function_at(vector)
     }
 
-    /// After a return that leaves `depth` calls: where the interrupted code goes on, if it was a handler's.
+    /// After a return that leaves `depth` calls: where the interrupted code goes on, if it ends an interrupt.
     #[inline]
     pub fn leave(&mut self, machine: &mut Machine, depth: usize) -> Option<usize> {
         let Interruption { position, flags, bytes, .. } = self.open.pop_if(|inner| inner.depth == depth)?;
@@ -99,6 +111,6 @@ impl Interruptions {
         for (&location, byte) in self.cells.iter().zip(bytes) {
             machine.cell(location).into_iter().for_each(|cell| *cell = byte);
         }
-        Some(position)
+        position
     }
 }
