@@ -27,6 +27,7 @@ use takt_semantics::trace::Stuck;
 
 use self::macros::Reader;
 pub use self::sections::{Contents, Section};
+pub use self::survey::{Reached, reach};
 use self::symbols::Symbols;
 pub use self::text::{
     characters, ends_with_jump, first_reads_r7, is_whole_instruction, jumps_out, labels, mnemonic, statements, words,

@@ -47,20 +47,38 @@ struct Facts {
 }
 
 pub fn survey(statement: &Statement, code: &Code, globals: &Globals, chip: &Chip) -> Result<Findings, Stuck> {
-    let first = Facts { written: statement.given().collect(), written_flags: 0, depth: Some(0), total: 0 };
-    let (facts, pending, findings) = Default::default();
-    let mut walk = Walk { statement, code, globals, chip, facts, pending, findings };
-    walk.arrive(Point { section: None, offset: 0, is_called: false }, first, statement.place)?;
-    while let Some(point) = walk.pending.pop() {
-        walk.visit(point)?;
-    }
-    let mut findings = walk.findings;
+    let mut findings = Walk::through(statement, code, globals, chip)?.findings;
     let (reserved, zero) = (peers::register_variables(globals, chip.family), peers::zero_register(chip.family));
     findings.zeroed = zero.filter(|&zero| findings.undeclared.contains(zero) && !statement.is_handler);
-    findings.undeclared = findings.undeclared - first.written - findings.zeroed.into_iter().collect();
+    findings.undeclared = findings.undeclared - statement.given().chain(findings.zeroed).collect();
     findings.clobbers =
         if statement.is_handler { RegisterSet::default() } else { (findings.clobbers | statement.clobbers) - reserved };
     Ok(findings)
+}
+
+/// An instruction that a statement may run.
+pub struct Reached<'a> {
+    pub item: &'a Item,
+    /// The items before it in its section.
+    pub before: &'a [Item],
+    /// Whether a call of the statement's has led there.
+    pub is_called: bool,
+}
+
+/// `None` if control goes where it cannot be followed.
+pub fn reach<'a>(
+    statement: &'a Statement,
+    code: &'a Code,
+    globals: &'a Globals,
+    chip: &'a Chip,
+) -> Option<Vec<Reached<'a>>> {
+    let walk = Walk::through(statement, code, globals, chip).ok().filter(|walk| walk.findings.obscurity.is_none())?;
+    let reached = |point: &Point| {
+        let code = walk.code_of(point.section)?;
+        let index = code.instruction_at(point.offset)?;
+        Some(Reached { item: &code.items[index], before: &code.items[..index], is_called: point.is_called })
+    };
+    walk.facts.keys().map(reached).collect()
 }
 
 /// The register of the core that a memory operand names, numbered as `Fragment::undeclared` numbers it.
@@ -94,6 +112,17 @@ struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
+    fn through(statement: &'a Statement, code: &'a Code, globals: &'a Globals, chip: &'a Chip) -> Result<Self, Stuck> {
+        let first = Facts { written: statement.given().collect(), written_flags: 0, depth: Some(0), total: 0 };
+        let (facts, pending, findings) = Default::default();
+        let mut walk = Self { statement, code, globals, chip, facts, pending, findings };
+        walk.arrive(Point { section: None, offset: 0, is_called: false }, first, statement.place)?;
+        while let Some(point) = walk.pending.pop() {
+            walk.visit(point)?;
+        }
+        Ok(walk)
+    }
+
     fn code_of(&self, section: Option<GlobalId>) -> Option<&'a Code> {
         let Some(id) = section else { return Some(self.code) };
         if let Initial::Assembled(code) = &self.globals.get(id)?.initial { Some(code) } else { None }

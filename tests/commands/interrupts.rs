@@ -200,6 +200,27 @@ fn assembly_lets_handlers_nest_however_it_is_spelled() {
 }
 
 #[test]
+fn routines_let_handlers_nest_only_by_what_they_do() {
+    let nests = |chip: &str, source: &str| {
+        let project = project(&format!("{source}\nint main(void) {{ on(); for (;;); }}"));
+        project.takt(&format!("build a.c --mcu {chip} --emit clight")).exits(0).output.contains("interrupted by")
+    };
+    let naked =
+        r#"ISR(INT0_vect, ISR_NAKED) { __asm__("push r0 $ in r0, 0x3f $ WORK $ out 0x3f, r0 $ pop r0 $ reti"); }"#;
+    assert!(!nests("atmega328p", &naked.replace("WORK", "rcall 1f $ rjmp 2f $ 1: sbi 5, 0 $ ret $ 2: nop")));
+    assert!(nests("atmega328p", &naked.replace("WORK", "sei")));
+    let called = r#"void work(void) NAKED { __asm__("WORK\n ret"); } FIRST { work(); }"#;
+    let avr = format!("__attribute__((naked)) {}", called.replace("NAKED", ""));
+    assert!(!nests("atmega328p", &avr.replace("WORK", "nop")));
+    assert!(nests("atmega328p", &avr.replace("WORK", "sei")));
+    for (work, expected) in
+        [("setb 0x90", false), ("setb 0xb8", true), ("mov 0xb7, #1", true), (".db 0xd2, 0xb8", true)]
+    {
+        assert_eq!(nests("8052", &called.replace("NAKED", "__naked").replace("WORK", work)), expected, "{work}");
+    }
+}
+
+#[test]
 fn a_handler_may_turn_interrupts_on_through_a_pointer() {
     let project = project(
         "volatile uint8_t runs; static void set(volatile uint8_t *reg, uint8_t bit) { *reg |= 1 << bit; }

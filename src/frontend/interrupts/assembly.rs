@@ -1,18 +1,15 @@
-//! What the user's assembly may do to the interrupt system. It is judged by the instructions that it assembles to, so
+//! What the user's assembly may do to the interrupt system. It is judged by the instructions that it can reach, so
 //! macros, operands and numbers hide nothing.
 
 use takt_semantics::chip::{Chip, Family};
-use takt_semantics::clight::{Expression, ExpressionKind, Lvalue, LvalueKind, Program, StatementKind};
-use takt_semantics::data::{FunctionId, Initial, Location, Space, Symbol};
-use takt_semantics::foreign::{Input, Item, Origin, Statement, Term};
+use takt_semantics::clight::{Expression, Program, StatementKind};
+use takt_semantics::data::{FunctionId, Location, Space, Symbol};
+use takt_semantics::foreign::{Code, Input, Item, Origin, Statement, Term};
 use takt_semantics::isa::{Effect, Opcode, Operand, Physical, avr, mcs51};
 use takt_semantics::operators;
 
-use super::gates::{Change, constant, master, sets_priorities};
-use crate::assembler::{self, Leaf, fragment};
-
-/// IPH on most 8051s that have it, whether or not the part's file says so.
-const HIGH_PRIORITIES: Location = Location { space: Space::Special, address: 0xB7 };
+use super::gates::{Change, constant, master};
+use crate::assembler::{self, Leaf, Reached, fragment};
 
 #[derive(Default)]
 pub struct Powers {
@@ -22,6 +19,8 @@ pub struct Powers {
     pub enables: bool,
     /// It may raise any vector's priority.
     pub raises: bool,
+    /// The handlers in C that it may enter otherwise than an interrupt would: by a call, or with interrupts on.
+    pub entered: Vec<FunctionId>,
 }
 
 impl Powers {
@@ -29,32 +28,38 @@ impl Powers {
     pub fn of(program: &Program, chip: &Chip, kind: &StatementKind) -> Self {
         let StatementKind::Assembly { statement, inputs, .. } = kind else { return Self::default() };
         let constants = constants(program, statement, inputs);
-        // Only its callers know some constants, and any number shows which instructions there are.
-        let guessed: Vec<Term> = constants.iter().map(|known| Term::Number(known.unwrap_or(0))).collect();
+        let (code, is_guessed) = (own_code(statement, &constants, chip), constants.contains(&None));
         let is_anchor = statement.text.is_empty() && !statement.names.is_empty();
-        let Some(unit) = fragment::preview(statement, &guessed, chip).filter(|_| !is_anchor) else {
-            return Self::any(chip);
+        let reached = code.as_ref().and_then(|code| assembler::reach(statement, code, &program.globals, chip));
+        let Some(reached) = reached.filter(|_| !is_anchor) else {
+            return Self { entered: statement.handlers.clone(), ..Self::any(chip) };
         };
-        let reader = Reader { program, chip, statement };
-        let mut powers = Self::default();
-        for items in unit.sections.iter().map(|section| &section.code.items) {
-            for (position, item) in items.iter().enumerate() {
-                if reader.escapes(item) {
-                    return Self::any(chip);
-                }
-                powers.changes.extend(reader.change(item, &items[..position]));
-                powers.enables |=
-                    writes_memory(item) && (chip.family == Family::Avr || constants.iter().any(Option::is_none));
-            }
+        let items = || reached.iter().map(|it| it.item);
+        let changes: Vec<Change> = reached.iter().filter_map(|it| Reader { program, chip }.change(it)).collect();
+        // A register that the part's file lacks may hold priorities.
+        let raises = changes.iter().any(|&Change { location, set, .. }| {
+            location.space == Space::Special && set != 0 && chip.registers().iter().all(|it| it.location != location)
+        });
+        let enables = (is_guessed || chip.family == Family::Avr) && items().any(writes_memory);
+        let powers = Self { changes, enables, raises, entered: Vec::new() };
+        let is_in_call = |it: &Reached<'_>| it.is_called || !statement.is_handler;
+        let to_handlers = || reached.iter().filter(|it| statement.handlers.iter().any(|&id| goes_to(it.item, id)));
+        if to_handlers().next().is_some() {
+            let is_entered =
+                powers.opens(chip) || to_handlers().any(|it| is_in_call(it) || it.item.effect() == Some(Effect::Call));
+            Self { entered: statement.handlers.iter().copied().filter(|_| is_entered).collect(), ..Self::any(chip) }
+        } else if reached.iter().any(|it| is_reti(it.item) && is_in_call(it))
+            || is_guessed && items().any(|item| item.target().is_some_and(|target| target.as_number().is_some()))
+        {
+            Self::any(chip)
+        } else {
+            powers
         }
-        let is_priority = |word: &String| sets_priorities(&word.trim_matches('_').to_ascii_uppercase());
-        powers.raises = powers.changes.iter().any(|change| change.location == HIGH_PRIORITIES)
-            || chip.family == Family::Mcs51 && assembler::words(&statement.text, false).iter().any(is_priority);
-        powers
     }
 
     fn any(chip: &Chip) -> Self {
-        Self { changes: vec![Change::of_master(chip, true)], enables: true, raises: chip.family == Family::Mcs51 }
+        let changes = vec![Change::of_master(chip, true)];
+        Self { changes, enables: true, raises: chip.family == Family::Mcs51, entered: Vec::new() }
     }
 
     pub fn opens(&self, chip: &Chip) -> bool {
@@ -62,73 +67,64 @@ impl Powers {
     }
 }
 
-/// The handlers in C that it may enter otherwise than an interrupt would: by a call, or with interrupts on.
-pub fn entered_handlers<'a>(program: &Program, kind: &'a StatementKind) -> &'a [FunctionId] {
-    let StatementKind::Assembly { statement, mentions, .. } = kind else { return &[] };
-    let only_jumps = |mention: &Expression| {
-        let ExpressionKind::Address(Lvalue { kind: LvalueKind::Global(id), .. }) = mention.kind else { return true };
-        let Initial::Assembled(code) = &program.globals[id].initial else { return true };
-        let mut opcodes = code.items.iter().filter_map(|item| Some(item.instruction()?.opcode));
-        opcodes.all(|opcode| opcode != avr::Opcode::Sei.into() && opcode.definition().effect != Effect::Call)
-    };
-    if statement.is_handler && mentions.iter().all(only_jumps) { &[] } else { &statement.handlers }
-}
-
 /// The values of the constant inputs, where the source gives them as numbers.
 fn constants(program: &Program, statement: &Statement, inputs: &[Expression]) -> Vec<Option<i64>> {
     let value = |(input, expression): (&Input, &Expression)| {
         let &Input::Constant { is_signed } = input else { return None };
         let width = program.size_of(expression.ty) as operators::Width;
-        Some(
-            constant(expression)
-                .map(|bits| if is_signed { operators::signed(bits, width) } else { bits.cast_signed() }),
-        )
+        let number = |bits: u64| if is_signed { operators::signed(bits, width) } else { bits.cast_signed() };
+        Some(constant(expression).map(number))
     };
     statement.inputs.iter().zip(inputs).filter_map(value).collect()
 }
 
-fn writes_memory(item: &Item<Leaf>) -> bool {
-    let mut roles = item.instruction().into_iter().flat_map(|instruction| instruction.roles());
-    item.effect() == Some(Effect::Store) || roles.any(|(operand, role)| operand.is_memory() && role.writes())
+/// A constant that only the callers know is given as zero, which shows the instructions as well as any number. `None` if
+/// the statement does not assemble so, or has instructions in another section.
+fn own_code(statement: &Statement, constants: &[Option<i64>], chip: &Chip) -> Option<Code> {
+    let guessed: Vec<Term> = constants.iter().map(|known| Term::Number(known.unwrap_or(0))).collect();
+    let meaning = |leaf: &Leaf| match leaf {
+        Leaf::Section(_) => Ok(Term::Address(Origin::Own, 0)),
+        Leaf::Name(name) => statement.names.get(&**name).cloned().ok_or_else(String::new),
+    };
+    let sections = fragment::preview(statement, &guessed, chip)?.sections;
+    let is_whole =
+        sections[1..].iter().flat_map(|section| &section.code.items).all(|item| item.instruction().is_none());
+    // Code with an undefined name is refused unless it is dead.
+    is_whole.then(|| fragment::link(&sections[0].code, meaning).unwrap_or_default())
+}
+
+fn goes_to(item: &Item, function: FunctionId) -> bool {
+    item.target() == Some(&Term::Address(Origin::Symbol(Symbol::Function(function)), 0))
+}
+
+fn is_reti(item: &Item) -> bool {
+    let opcode = item.instruction().map(|instruction| instruction.opcode);
+    matches!(opcode, Some(Opcode::Avr(avr::Opcode::Reti) | Opcode::Mcs51(mcs51::Opcode::Reti)))
+}
+
+fn writes_memory(item: &Item) -> bool {
+    item.effect() == Some(Effect::Store) || written(item).is_some()
+}
+
+/// The operand in memory that it writes.
+fn written(item: &Item) -> Option<Operand<Physical, usize>> {
+    let mut roles = item.instruction()?.roles();
+    roles.find(|(operand, role)| operand.is_memory() && role.writes()).map(|(operand, _)| operand)
 }
 
 struct Reader<'a> {
     program: &'a Program,
     chip: &'a Chip,
-    statement: &'a Statement,
 }
 
 impl Reader<'_> {
-    /// Whether it leads to code whose text is elsewhere, or ends the interrupt in the middle of a function.
-    fn escapes(&self, item: &Item<Leaf>) -> bool {
-        let Some(instruction) = item.instruction() else { return false };
-        match (instruction.opcode.definition().effect, item.target()) {
-            (Effect::Return, _) => {
-                matches!(instruction.opcode, Opcode::Avr(avr::Opcode::Reti) | Opcode::Mcs51(mcs51::Opcode::Reti))
-                    && !self.statement.is_handler
-            }
-            (effect @ (Effect::Jump | Effect::Branch | Effect::Call), target) => match target {
-                Some(Term::Address(Leaf::Section(_), _)) => false,
-                Some(Term::Address(Leaf::Name(name), _)) => self.statement.names.contains_key(&**name),
-                // A constant input that is a function has been given as zero.
-                Some(Term::Number(_)) => {
-                    effect == Effect::Call || self.statement.inputs.iter().any(|input| input.registers().is_empty())
-                }
-                Some(Term::Binary(..)) | None => true,
-            },
-            _ => false,
-        }
-    }
-
-    /// `before` are the items that come before it in its section.
-    fn change(&self, item: &Item<Leaf>, before: &[Item<Leaf>]) -> Option<Change> {
+    fn change(&self, &Reached { item, before, .. }: &Reached<'_>) -> Option<Change> {
         use mcs51::Opcode::{Anl, ClrBit, Jbc, Mov, Orl, Xrl};
         let instruction = item.instruction()?;
         if instruction.opcode == avr::Opcode::Sei.into() {
             return Some(Change::of_master(self.chip, true));
         }
-        let (target, _) = instruction.roles().find(|(operand, role)| operand.is_memory() && role.writes())?;
-        let (location, bit) = self.location(item, target)?.holder();
+        let (location, bit) = self.location(item, written(item)?)?.holder();
         let set = match (instruction.opcode, instruction.operands[1]) {
             (Opcode::Avr(avr::Opcode::Cbi) | Opcode::Mcs51(Anl | ClrBit | Jbc), _) => 0,
             (Opcode::Avr(_), Operand::Register(source))
@@ -145,7 +141,7 @@ impl Reader<'_> {
     }
 
     /// Whether an AVR register was last given SREG or a byte of the stack, and has at most lost bits since.
-    fn is_saved(&self, register: Physical, before: &[Item<Leaf>]) -> bool {
+    fn is_saved(&self, register: Physical, before: &[Item]) -> bool {
         use avr::Opcode::{And, Andi, In, Lds, Pop};
         let mut instructions = before.iter().rev().filter_map(|item| Some((item, item.instruction()?)));
         let writer = instructions.find(|(_, instruction)| {
@@ -158,12 +154,12 @@ impl Reader<'_> {
         })
     }
 
-    fn location(&self, item: &Item<Leaf>, operand: Operand<Physical, usize>) -> Option<Location> {
+    fn location(&self, item: &Item, operand: Operand<Physical, usize>) -> Option<Location> {
         let (Operand::Address(index) | Operand::AddressBit(index, _)) = operand else { return None };
         let address = u32::try_from(self.number(&item.terms[index])?).ok()?;
         let (space, address) = match (item.instruction()?.opcode, operand) {
             (Opcode::Avr(avr::Opcode::Lds | avr::Opcode::Sts), _) => (Space::Data, address),
-            (Opcode::Avr(_), _) => (Space::Data, address.checked_sub(avr::IO_BASE)? + self.chip.features.io_base()),
+            (Opcode::Avr(_), _) => (Space::Data, self.chip.features.series.data_address(address)),
             (_, Operand::AddressBit(..)) => (Space::Bit, address),
             _ => (if address < 0x80 { Space::Data } else { Space::Special }, address),
         };
@@ -171,17 +167,11 @@ impl Reader<'_> {
     }
 
     /// The value of a term, if it names only numbers and objects at fixed addresses.
-    fn number(&self, term: &Term<Leaf>) -> Option<i64> {
-        let mut fixed = |origin: &Origin| match *origin {
-            Origin::Symbol(Symbol::Global(id)) => {
-                self.program.globals[id].address.map(i64::from).map(Term::Number).ok_or(())
-            }
-            _ => Err(()),
+    fn number(&self, term: &Term) -> Option<i64> {
+        let mut fixed = |origin: &Origin| -> Result<Term, ()> {
+            let Origin::Symbol(Symbol::Global(id)) = *origin else { return Err(()) };
+            self.program.globals[id].address.map(|address| Term::Number(address.into())).ok_or(())
         };
-        let mut named = |leaf: &Leaf| -> Result<Term, ()> {
-            let Leaf::Name(name) = leaf else { return Err(()) };
-            self.statement.names.get(&**name).ok_or(())?.substitute(&mut fixed)
-        };
-        term.substitute(&mut named).ok()?.as_number()
+        term.substitute(&mut fixed).ok()?.as_number()
     }
 }

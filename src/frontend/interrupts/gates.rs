@@ -189,13 +189,6 @@ fn registers_of_peripheral(chip: &Chip, vector: &str) -> Vec<Gate> {
     controls.map(|register| Gate { location: register.location, mask: 0xFF }).collect()
 }
 
-/// IPH, EIP, IP2, IP_EX and their like on the 8051, and the registers that choose levels on the newer AVRs.
-pub fn sets_priorities(register: &str) -> bool {
-    let rest = register.strip_prefix("IP").or_else(|| register.strip_prefix("EIP"));
-    rest.is_some_and(|rest| rest.bytes().all(|byte| b"HL0123_EX".contains(&byte)))
-        || ["CPUINT_LVL1VEC", "PMIC_CTRL"].contains(&register)
-}
-
 /// What a write does to one byte of a register.
 #[derive(Clone, Copy, Debug)]
 pub struct Change {

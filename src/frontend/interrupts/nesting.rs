@@ -5,10 +5,8 @@ use takt_semantics::clight::{Lvalue, LvalueKind, Program, StatementKind, for_eac
 use takt_semantics::data::FunctionId;
 use takt_semantics::roots::{Handler, HandlerKind};
 
-use super::assembly::{Powers, entered_handlers};
-use super::gates::{
-    Change, Gate, Gates, STANDARD_VECTORS, fixed_location, is_master_addressed, master, sets_priorities,
-};
+use super::assembly::Powers;
+use super::gates::{Change, Gate, Gates, STANDARD_VECTORS, fixed_location, is_master_addressed, master};
 use super::points_to::{Contexts, Instance};
 
 /// The 8051's priority register.
@@ -88,7 +86,7 @@ impl Actions {
                 fixed_location(program, target).is_none() && contexts.is_numeric(instance, target)
             });
         let powers = Powers::of(program, chip, kind);
-        self.entered.extend(entered_handlers(program, kind));
+        self.entered.extend(powers.entered);
         self.raises_any |= powers.raises;
         self.writes_blindly |= powers.enables;
         for change in Change::of(program, chip, kind).into_iter().chain(powers.changes) {
@@ -110,4 +108,11 @@ impl Actions {
 
 fn name<'a>(program: &'a Program, lvalue: &Lvalue) -> Option<&'a str> {
     if let LvalueKind::Global(id) = lvalue.kind { Some(&program.globals[id].name) } else { None }
+}
+
+/// IPH, EIP, IP2, IP_EX and their like on the 8051, and the registers that choose levels on the newer AVRs.
+fn sets_priorities(register: &str) -> bool {
+    let rest = register.strip_prefix("IP").or_else(|| register.strip_prefix("EIP"));
+    rest.is_some_and(|rest| rest.bytes().all(|byte| b"HL0123_EX".contains(&byte)))
+        || ["CPUINT_LVL1VEC", "PMIC_CTRL"].contains(&register)
 }
