@@ -188,6 +188,7 @@ fn assembly_lets_handlers_nest_however_it_is_spelled() {
         r#"".word 0x9478""#,
         r#""in r24, 0x3f $ ori r24, 0x80 $ out 0x3f, r24" ::: "r24""#,
         r#""ldi r24, 0x80 $ out %0, r24" :: "I"(_SFR_IO_ADDR(SREG)) : "r24""#,
+        r#""ldi r24, 0x80 $ push r24 $ pop r24 $ out 0x3f, r24" ::: "r24""#,
         r#""rcall 1f $ rjmp 2f $ 1: reti $ 2:""#,
     ] {
         assert!(nested("atmega328p", assembly), "{assembly}");

@@ -140,18 +140,21 @@ impl Reader<'_> {
         Some(Change { location, set, kept: 0xFF, is_constant: false })
     }
 
-    /// Whether an AVR register was last given SREG or a byte of the stack, and has at most lost bits since.
+    /// Whether an AVR register was last given SREG, and has at most lost bits since. A byte of the stack counts too,
+    /// unless the code before pushes and never reads SREG.
     fn is_saved(&self, register: Physical, before: &[Item]) -> bool {
-        use avr::Opcode::{And, Andi, In, Lds, Pop};
-        let mut instructions = before.iter().rev().filter_map(|item| Some((item, item.instruction()?)));
-        let writer = instructions.find(|(_, instruction)| {
-            !matches!(instruction.opcode, Opcode::Avr(And | Andi))
-                && instruction.accesses().iter().any(|&(other, role)| other == register && role.writes())
-        });
-        writer.is_some_and(|(item, instruction)| match instruction.opcode {
-            Opcode::Avr(In | Lds) => self.location(item, instruction.operands[1]) == Some(master(self.chip).location),
-            opcode => opcode == Pop.into(),
-        })
+        use avr::Opcode::{And, Andi, Pop, Push};
+        let is = |item: &Item, opcode: avr::Opcode| item.instruction().is_some_and(|it| it.opcode == opcode.into());
+        let reads_status = |item: &Item| {
+            let source = item.instruction().and_then(|it| self.location(item, it.operands[1]));
+            source == Some(master(self.chip).location)
+        };
+        let writes = |item: &&Item| {
+            let mut accesses = item.instruction().into_iter().flat_map(|it| it.accesses());
+            !is(item, And) && !is(item, Andi) && accesses.any(|(other, role)| other == register && role.writes())
+        };
+        let has_saved = || before.iter().any(reads_status) || !before.iter().any(|item| is(item, Push));
+        before.iter().rfind(writes).is_some_and(|item| reads_status(item) || is(item, Pop) && has_saved())
     }
 
     fn location(&self, item: &Item, operand: Operand<Physical, usize>) -> Option<Location> {
