@@ -361,7 +361,9 @@ fn every_warning_can_be_given() {
             23:9: the definition is here
     "#]]
     .assert_eq(&project.summary());
-    let avr = "const __flash char text[] = \"a\"; volatile int count;
+    let avr = "#include <setjmp.h>
+        const __flash char text[] = \"a\"; volatile int count; jmp_buf back;
+        __attribute__((signal)) void __vector_2(void) { longjmp(back, 1); }
         __attribute__((signal)) void __vector_1(void) { count++; }
         __attribute__((signal)) void TIMER_vect(void) {}
         int main(void) { const char *plain = text; *(volatile char *)0x3D = 1; __builtin_avr_sei(); return *plain + count; }";
